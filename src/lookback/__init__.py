@@ -1,0 +1,1 @@
+"""A feature store for customer behaviour, on dbt, Spark and Feast."""
