@@ -56,6 +56,10 @@ class Workspace:
     def engine(self) -> Path:
         return self.data / "engine"
 
+    def table_folder(self, schema: str, table: str) -> Path:
+        """Where Spark keeps the files of a table that dbt built."""
+        return self.warehouse / ("" if schema == "default" else f"{schema}.db") / table
+
 
 def checked_name(name: str) -> str:
     """`name`, if it is fit to name a table, a dbt model and a folder."""

@@ -1,0 +1,32 @@
+{% macro forward_labels(
+    events, entity, time, grain, horizons, measures={}, active='true', flag='purchase_flag', history=none
+) %}
+{%- set spans = lookback.checked_spans(horizons + var('horizons', []), 'Horizons') -%}
+{%- set parsed = lookback.parse_measures(measures) -%}
+
+{{- config(meta={'labels': {'flag': flag}}) -}}
+
+with {{ lookback.running_totals(events, entity, time, grain, parsed, active, flag, history) }},
+
+-- Totals past the last closed period are null, and so is a label until its whole horizon is observed.
+horizon_edges as (
+    select
+        __entity,
+        period_end,
+        {%- for span in spans %}
+        {{ lookback.totals_at(span) }} as ahead_{{ span }},
+        {%- endfor %}
+        {{ lookback.totals_at(0) }} as now
+    from grid
+)
+
+select
+    {{ lookback.row_key(entity) }}
+    {%- for span in spans %},
+    cast(ahead_{{ span }}.{{ flag }} > now.{{ flag }} as int) as {{ flag }}_next_{{ span }}{{ grain[0] }}
+    {%- for measure in parsed %},
+    {{ lookback.total_between(measure, 'now', 'ahead_' ~ span) }} as {{ measure.name }}_next_{{ span }}{{ grain[0] }}
+    {%- endfor %}
+    {%- endfor %}
+from horizon_edges
+{% endmacro %}

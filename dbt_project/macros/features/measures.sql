@@ -1,0 +1,78 @@
+{# Measures as the SQL needs them: {name, function, argument, filter, of}, where `of` names the measure that it splits. #}
+{% macro parse_measures(measures, splits={}) %}
+    {% set parsed = {} %}
+    {% for name, expression in measures.items() %}
+        {% set call = modules.re.fullmatch('(?is)\\s*(sum|count|count_if)\\s*\\((.*)\\)\\s*', expression) %}
+        {% if not call or not lookback.is_balanced(call[2]) or modules.re.match('(?i)\\s*sum\\s*\\(\\s*distinct\\b', expression) %}
+            {{ exceptions.raise_compiler_error(
+                "The measure " ~ name ~ " must add up over periods: one sum(...), count(...) or count_if(...), not "
+                ~ expression ~ ". For a mean, declare a sum and a count, and divide them under ratios."
+            ) }}
+        {% endif %}
+        {% do parsed.update({name: {'name': name, 'function': call[1] | lower, 'argument': call[2], 'of': name}}) %}
+    {% endfor %}
+
+    {% set all = parsed.values() | list %}
+    {% for prefix, split in splits.items() %}
+        {% do lookback.require_measures([split['measure']], measures, 'The split ' ~ prefix) %}
+        {% for suffix, condition in lookback.split_conditions(split) %}
+            {% do all.append(dict(parsed[split['measure']], name=prefix ~ '_' ~ suffix, filter=condition, split=prefix)) %}
+        {% endfor %}
+    {% endfor %}
+    {{ return(all) }}
+{% endmacro %}
+
+
+{# The columns follow the declared values, never the day's data: a new or missing value lands in `other`. #}
+{% macro split_conditions(split) %}
+    {% set conditions = [] %}
+    {% set literals = [] %}
+    {% set category = 'cast(' ~ adapter.quote(split['by']) ~ ' as string)' %}
+    {% for key in split['values'] %}
+        {% set suffix = modules.re.sub('[^a-z0-9]+', '_', key | string | lower).strip('_') %}
+        {% if suffix != 'other' %}
+            {% do literals.append(lookback.text_literal(split['values'][key] if split['values'] is mapping else key)) %}
+            {% do conditions.append((suffix, category ~ ' = ' ~ literals[-1])) %}
+        {% endif %}
+    {% endfor %}
+    {% set rest = '(' ~ category ~ ' in (' ~ literals | join(', ') ~ ')) is not true' if literals else 'true' %}
+    {{ return(conditions + [('other', rest)]) }}
+{% endmacro %}
+
+
+{# Spark would expand ${name} inside a string, so the dollar is escaped too. #}
+{% macro text_literal(text) -%}
+    '{{ text | string | replace('\\', '\\\\') | replace("'", "\\'") | replace('$', '\\u0024') }}'
+{%- endmacro %}
+
+
+{# False for the inside of `sum(a) - sum(b)`, which only looks like one call. #}
+{% macro is_balanced(sql) %}
+    {% set depth = namespace(now=0, least=0) %}
+    {% for bracket in modules.re.sub("'(?:\\\\.|[^'\\\\])*'|`[^`]*`|[^()]", '', sql) %}
+        {% set depth.now = depth.now + (1 if bracket == '(' else -1) %}
+        {% set depth.least = [depth.least, depth.now] | min %}
+    {% endfor %}
+    {{ return(depth.now == 0 and depth.least == 0) }}
+{% endmacro %}
+
+
+{% macro require_measures(names, known, user) %}
+    {% for name in names if name not in known %}
+        {{ exceptions.raise_compiler_error(
+            user ~ " uses " ~ name ~ ", which is not among the measures: " ~ known | join(', ')
+        ) }}
+    {% endfor %}
+{% endmacro %}
+
+
+{# A measure's total after one set of running totals and through another. Either is null before the first period. #}
+{% macro total_between(measure, earlier, later) -%}
+    {%- set name = measure.name -%}
+    {%- if measure.function == 'sum' -%}
+        (({{ later }}.{{ name }} - coalesce({{ earlier }}.{{ name }}, 0)) * 1e6
+            + ({{ later }}.{{ name }}__millionths - coalesce({{ earlier }}.{{ name }}__millionths, 0))) / 1e6
+    {%- else -%}
+        {{ later }}.{{ name }} - coalesce({{ earlier }}.{{ name }}, 0)
+    {%- endif -%}
+{%- endmacro %}

@@ -1,0 +1,88 @@
+{% macro rolling_features(
+    events, entity, time, grain, windows, measures,
+    splits={}, ratios={}, trends=none, active='true', flag='purchase_flag', history=none
+) %}
+{%- set spans = lookback.checked_spans([1] + windows, 'Windows') -%}
+{%- set parsed = lookback.parse_measures(measures, splits) -%}
+{%- set counted = parsed + [{'name': flag}, {'name': 'active_days'}] -%}
+{%- set suffix = {1: ''} -%}
+{%- for span in spans[1:] %}{% do suffix.update({span: '_' ~ span ~ grain[0]}) %}{% endfor -%}
+
+{%- set sums = [] -%}
+{%- for measure in counted %}{% for span in spans -%}
+    {% do sums.append((measure.name ~ suffix[span], lookback.total_between(measure, 'ago_' ~ span, 'now'))) %}
+{%- endfor %}{% endfor -%}
+
+{%- set quotients = [] -%}
+{%- for name, pair in ratios.items() -%}
+    {%- do lookback.require_measures(pair, counted | map(attribute='name') | list, 'The ratio ' ~ name) -%}
+    {%- for span in spans %}{% do quotients.append((name ~ suffix[span], pair[0] ~ suffix[span], pair[1] ~ suffix[span])) %}{% endfor -%}
+{%- endfor -%}
+{%- for part in parsed if part.split %}{% for span in splits[part.split].get('shares', spans[-2:][:1]) -%}
+    {%- if span not in spans -%}
+        {{ exceptions.raise_compiler_error("The split " ~ part.split ~ " has shares over " ~ span ~ " periods, which is not a window") }}
+    {%- endif -%}
+    {%- do quotients.append((part.name ~ suffix[span] ~ '_perc', part.name ~ suffix[span], part.of ~ suffix[span])) -%}
+{%- endfor %}{% endfor -%}
+{%- for name in ((measures | list)[:1] if trends is none else trends) -%}
+    {%- do lookback.require_measures([name], counted | map(attribute='name') | list, 'trends') -%}
+    {%- for short, long in zip(spans, spans[1:]) -%}
+        {% do quotients.append((name ~ '_' ~ short ~ grain[0] ~ '_over' ~ suffix[long], name ~ suffix[short], name ~ suffix[long])) %}
+    {%- endfor -%}
+{%- endfor -%}
+
+{%- set timing = [
+    ('active_days_lifetime', 'now.active_days'),
+    ('recency_days', 'unix_date(period_end) + 1 - now.__last_day'),
+    ('tenure_days', 'unix_date(period_end) + 1 - now.__first_day'),
+    ('last_gap_days', 'now.__last_day - now.__day_before_last'),
+    ('mean_gap_days', 'try_divide(now.__last_day - now.__first_day, now.active_days - 1)'),
+] -%}
+{%- do quotients.append(('overdue', 'recency_days', 'mean_gap_days')) -%}
+{%- set calendar = ['year', 'month', 'weekofyear'] -%}
+
+{%- set names = (sums + timing + quotients) | map('first') | list + calendar -%}
+{%- for name in names if not modules.re.fullmatch('[a-z][a-z0-9]*(_[a-z0-9]+)*', name) or (names + [entity | lower]).count(name) > 1 -%}
+    {{ exceptions.raise_compiler_error(
+        "A feature cannot be called " ~ name ~ ": names must differ, and be lower-case letters, digits and single "
+        ~ "underscores. To name a split's columns yourself, give its values as {'name': 'value'}."
+    ) }}
+{%- endfor -%}
+
+{{- config(meta={'feature_view': {'entities': [entity], 'grain': grain, 'event_time': time, 'not_features': ['period_end']}}) -}}
+
+with {{ lookback.running_totals(events, entity, time, grain, parsed, active, flag, history, gaps=true) }},
+
+window_edges as (
+    select
+        __entity,
+        period_end,
+        {%- for span in spans %}
+        {{ lookback.totals_at(-span) }} as ago_{{ span }},
+        {%- endfor %}
+        {{ lookback.totals_at(0) }} as now
+    from grid
+),
+
+window_totals as (
+    select
+        {{ lookback.row_key(entity) | indent(4) }},
+        period_end
+        {%- for name, expression in sums + timing %},
+        {{ expression }} as {{ name }}
+        {%- endfor %}
+    from window_edges
+)
+
+select
+    *
+    {%- for name, numerator, denominator in quotients %},
+    try_divide({{ numerator }}, {{ denominator }}) as {{ name }}
+    {%- endfor %}
+    {%- for part in calendar %},
+    {{ part }}(period_end) as {{ part }}
+    {%- endfor %}
+from window_totals
+-- Each period's rows lie together, so a reader skips the periods that it does not need.
+sort by event_timestamp
+{% endmacro %}

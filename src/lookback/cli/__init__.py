@@ -1,0 +1,21 @@
+"""The `lookback` command. Each command imports what it needs when it runs, so that `--help` answers at once."""
+
+import typer
+
+from lookback.cli import data, engine, models
+from lookback.progress import plain_errors
+
+app = typer.Typer(
+    help="From a file of orders to leak-free features, an honestly evaluated model and online scores.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+)
+app.add_typer(data.app)
+app.add_typer(models.app)
+app.add_typer(engine.app, name="engine")
+
+
+def main(arguments: list[str] | None = None) -> None:
+    with plain_errors():
+        app(arguments, prog_name="lookback")

@@ -1,0 +1,94 @@
+"""Spark's settings, and the dbt profile that matches them."""
+
+import os
+from pathlib import Path
+
+import psutil
+import yaml
+
+from lookback.workspace import Workspace
+
+MIB = 2**20
+CGROUP_LIMITS = (Path("/sys/fs/cgroup/memory.max"), Path("/sys/fs/cgroup/memory/memory.limit_in_bytes"))
+
+JVM_OPTIONS = (
+    "-Duser.timezone=UTC",
+    "-Dfile.encoding=UTF-8",
+    "-Dlog4j2.configurationFile=file:log4j2.properties",
+    "-Djava.io.tmpdir=scratch",
+    "-Dhive.server2.custom.authentication.class=TokenCheck",  # Hive reads this one from system properties alone
+    "-XX:+UseParallelGC",
+    "-XX:+ExitOnOutOfMemoryError",
+    # The code that Spark generates for a hundred columns is past the size that the JIT takes by default.
+    "-XX:-DontCompileHugeMethods",
+)
+
+
+def heap_mib() -> int:
+    """Two fifths of the memory of the machine or container, which leaves room for Python and the page cache."""
+    limits = [int(text) for path in CGROUP_LIMITS if path.exists() and (text := path.read_text().strip()).isdigit()]
+    return max(1024, min([psutil.virtual_memory().total, *limits]) * 2 // 5 // MIB)
+
+
+def spark_conf(workspace: Workspace, thrift_port: int, connect_port: int) -> dict[str, str]:
+    """Relative paths start at the engine's folder, so that the workspace's own path needs no escaping."""
+    cores = os.cpu_count() or 1
+    defaults = {
+        "spark.master": "local[*]",
+        "spark.app.name": "lookback",
+        "spark.driver.memory": f"{heap_mib()}m",
+        "spark.driver.maxResultSize": "0",
+        "spark.driver.extraJavaOptions": " ".join(JVM_OPTIONS),
+        "spark.local.dir": "scratch",
+        "spark.ui.enabled": "false",
+        "spark.ui.showConsoleProgress": "false",
+        "spark.sql.session.timeZone": "UTC",
+        "spark.sql.warehouse.dir": str(workspace.warehouse),
+        "spark.sql.parquet.outputTimestampType": "TIMESTAMP_MICROS",
+        "spark.sql.shuffle.partitions": str(4 * cores),
+        "spark.sql.codegen.maxFields": "1000",
+        # dbt replaces tables from its own sessions, so no other session may remember their files.
+        "spark.sql.filesourceTableRelationCacheSize": "0",
+        "spark.sql.hive.filesourcePartitionFileCacheSize": "0",
+        "spark.hadoop.fs.file.impl": "org.apache.hadoop.fs.RawLocalFileSystem",
+        "spark.hadoop.hive.exec.scratchdir": "scratch/hive",
+        "spark.hadoop.hive.server2.logging.operation.enabled": "false",
+    }
+    access = {
+        "spark.driver.extraClassPath": "classes",
+        "spark.driver.host": "127.0.0.1",
+        "spark.driver.bindAddress": "127.0.0.1",
+        "spark.authenticate": "true",
+        "spark.plugins": "org.apache.spark.sql.connect.SparkConnectPlugin",
+        "spark.connect.grpc.binding.address": "127.0.0.1",
+        "spark.connect.grpc.binding.port": str(connect_port),
+        "spark.port.maxRetries": "0",
+        "spark.hadoop.hive.server2.thrift.bind.host": "127.0.0.1",
+        "spark.hadoop.hive.server2.thrift.port": str(thrift_port),
+        "spark.hadoop.hive.server2.enable.doAs": "false",
+        "spark.hadoop.hive.server2.authentication": "CUSTOM",
+    }
+    return defaults | _own_settings(workspace) | access
+
+
+def _own_settings(workspace: Workspace) -> dict[str, str]:
+    path = workspace.root / "spark.yaml"
+    settings = yaml.safe_load(path.read_text()) if path.exists() else None
+    return {name: str(value) for name, value in (settings or {}).items()}
+
+
+def dbt_profile(thrift_port: int, token: str) -> str:
+    output = {
+        "type": "spark",
+        "method": "thrift",
+        "host": "127.0.0.1",
+        "port": thrift_port,
+        "schema": "default",
+        "auth": "CUSTOM",
+        "user": "lookback",
+        "password": token,
+        "threads": 4,
+        "poll_interval": 0,  # the server holds each poll open, so waiting between them only adds delay
+    }
+    profile = {"lookback": {"target": "engine", "outputs": {"engine": output}}}
+    return "# Written by `lookback engine start`. It holds the token: keep it out of git.\n" + yaml.safe_dump(profile)

@@ -1,0 +1,85 @@
+"""Why a row cannot be used, and how many such rows are too many."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from datetime import date
+from itertools import pairwise
+from pathlib import Path
+
+from duckdb import DuckDBPyConnection
+
+from lookback.errors import LookbackError
+from lookback.loading import columns
+
+MAX_UNUSABLE_SHARE = 0.01
+# So long a silence between a few rows and all the rest marks a placeholder or a typing slip. The limit is tighter at
+# the end, because the last day sets the default as-of date.
+STRAY_GAP_DAYS = {"before": 5 * 365, "after": 180}
+MAX_STRAY_SHARE = 0.1
+CURES = {
+    "timestamp": "Write dates as 2020-12-31 or 2020-12-31 23:59:59.",
+    "decimal": "Write numbers as 1234.56.",
+    "id": "Export ids as text, with all their digits.",
+}
+
+
+@dataclass(frozen=True)
+class Fault:
+    header: str
+    reason: str
+    condition: str
+    cure: str
+
+
+def possible(connection: DuckDBPyConnection, header: str, slot: str, kind: str) -> Iterator[Fault]:
+    """A row needs its time. Other values may be blank, but not unreadable."""
+    if kind == "timestamp":
+        yield Fault(header, f"no readable date in {header!r}", f"{slot} is null", CURES[kind])
+        if span := _usual_days(connection, slot):
+            outside = f"cast({slot} as date) not between '{span[0]}' and '{span[1]}'"
+            yield Fault(header, f"a date in {header!r} far from the rest ({span[0]} to {span[1]})", outside, "Mend it.")
+    elif kind in CURES:
+        unreadable = f"{slot} is null and {columns.filled(header)} is not null"
+        yield Fault(
+            header, f"an unreadable {'id' if kind == 'id' else 'number'} in {header!r}", unreadable, CURES[kind]
+        )
+
+
+def _usual_days(connection: DuckDBPyConnection, slot: str) -> tuple[date, date] | None:
+    """The first and last day once stray dates are left out, if there are any."""
+    days = connection.execute(
+        f"""select day, sum(rows) over (order by day) / sum(rows) over () as share
+        from (select cast({slot} as date) as day, count(*) as rows from parsed where day is not null group by day)
+        order by day"""
+    ).fetchall()
+    first, last = None, None
+    for (earlier, share), (later, _) in pairwise(days):
+        gap = (later - earlier).days
+        if gap > STRAY_GAP_DAYS["before"] and share <= MAX_STRAY_SHARE:
+            first = later
+        elif gap > STRAY_GAP_DAYS["after"] and 1 - share <= MAX_STRAY_SHARE and last is None:
+            last = earlier
+    return (first or days[0][0], last or days[-1][0]) if first or last else None
+
+
+def count(connection: DuckDBPyConnection, path: Path, faults: Sequence[Fault]) -> tuple[int, list[str]]:
+    """The number of usable rows, and a line on each kind of the others. Too many of those stop the load."""
+    counts = dict(connection.execute("select __fault, count(*) from judged group by all").fetchall())
+    total, usable = sum(counts.values()), counts.get(None, 0)
+    if total == 0:
+        raise LookbackError(f"{path} has a header but no rows. Export it again.")
+    found = [fault for fault in faults if fault.reason in counts]
+    notes = []
+    for fault in found:
+        [(example,)] = connection.execute(
+            f"select {columns.text(fault.header)} as value from judged where __fault = ? order by value is null limit 1",
+            [fault.reason],
+        ).fetchall()
+        shown = repr(example[:60]) if example else "a blank"
+        notes.append(f"{counts[fault.reason]:,} of {total:,} rows have {fault.reason}, such as {shown}.")
+    if total - usable > MAX_UNUSABLE_SHARE * total:
+        causes = "\n".join(f"{note} {fault.cure}" for note, fault in zip(notes, found, strict=True))
+        raise LookbackError(
+            f"{path.name} was not loaded, as over {MAX_UNUSABLE_SHARE:.0%} of it is unusable.\n{causes}"
+        )
+    return usable, notes

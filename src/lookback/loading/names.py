@@ -1,0 +1,42 @@
+"""Users' headers and category values as plain names for SQL."""
+
+import difflib
+from collections.abc import Collection, Iterable
+from pathlib import Path
+
+from slugify import slugify
+
+from lookback.errors import LookbackError
+
+LONGEST = 40
+
+
+def plain(text: str) -> str:
+    name = slugify(text, separator="_", max_length=LONGEST, entities=False, decimal=False, hexadecimal=False)
+    return name or "x"
+
+
+def distinct_names(texts: Iterable[str], taken: Iterable[str] = ()) -> dict[str, str]:
+    """A plain name for each text. Where two would be the same, the later one ends in _2, _3 and so on."""
+    used, names = set(taken), {}
+    for text in texts:
+        name, copy = plain(text), 1
+        while name in used:
+            copy += 1
+            name = f"{plain(text)}_{copy}"
+        used.add(name)
+        names[text] = name
+    return names
+
+
+def find_column(wanted: str, headers: Collection[str], path: Path) -> str:
+    """The header that the user means, whatever its case and spacing."""
+    if wanted in headers:
+        return wanted
+    matches = [header for header in headers if plain(header).replace("_", "") == plain(wanted).replace("_", "")]
+    if len(matches) == 1:
+        return matches[0]
+    close = matches or difflib.get_close_matches(wanted, list(headers), n=1)
+    hint = f" Did you mean {' or '.join(map(repr, close))}?" if close else ""
+    shown = ", ".join(repr(header[:60]) for header in list(headers)[:40])
+    raise LookbackError(f"{path.name} has no column {wanted!r}.{hint} Its columns are: {shown}.")

@@ -1,0 +1,1 @@
+"""Seeded, simulated data in the layouts that `lookback load` knows."""
