@@ -98,11 +98,12 @@ def build(
             help="The data is complete before this date. By default, through the last day in the data.",
         ),
     ] = None,
+    force: Annotated[bool, Option("--force", help="Build even if nothing has changed.")] = False,
 ) -> None:
     """Build and test the dbt models, register them with Feast and put the latest period online."""
     from lookback import building
 
-    for view in building.build(Workspace.find(), as_of.date() if as_of else None):
+    for view in building.build(Workspace.find(), as_of.date() if as_of else None, force=force):
         console.print(view.summary())
 
 

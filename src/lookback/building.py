@@ -1,0 +1,121 @@
+"""`lookback build`: dbt build, feast apply, and the latest period online."""
+
+import hashlib
+import json
+import re
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import asdict, dataclass
+from datetime import date
+from importlib import import_module
+from pathlib import Path
+
+from filelock import FileLock
+
+from lookback import dbt
+from lookback.engine.catalog import RAW_SCHEMA, raw_tables
+from lookback.errors import LookbackError
+from lookback.files import replacing
+from lookback.progress import status_console, step
+from lookback.workspace import Workspace
+
+# What dbt and the engine write into the project, which changes no table.
+BY_PRODUCTS = {"target", "logs", "profiles.yml", ".user.yml", "loaded_sources.sql", "__pycache__"}
+# A project that reads these, or a Redis store, can change with no file of the workspace changing.
+OUTSIDE_INPUTS = re.compile(
+    rb"env_var\(|current_(date|time)|\bnow\(|run_started_at|run_query|\b(parquet|csv|json|orc)\.`|\$\{|^\s*location:.*://",
+    re.IGNORECASE | re.MULTILINE,
+)
+
+
+@dataclass(frozen=True)
+class Published:
+    view: str
+    keys: list[str]
+    features: int
+    entities: int
+    as_of: str | None
+
+    def summary(self) -> str:
+        return (
+            f"{self.view}: {self.features} features of {self.entities:,} entities by {', '.join(self.keys)}, "
+            f"online as of {self.as_of}."
+        )
+
+
+def build(workspace: Workspace, as_of: date | None = None, *, force: bool = False) -> list[Published]:
+    workspace.data.mkdir(exist_ok=True)
+    record = workspace.data / "last_build.json"
+    with FileLock(workspace.data / "build.lock"):
+        inputs = _inputs(workspace, as_of)
+        last = json.loads(record.read_text()) if record.exists() else {}
+        if not force and inputs and last.get("inputs") == inputs and last["outputs"] == _outputs(workspace):
+            status_console.print("Nothing has changed since the last build. `--force` builds anyway.", style="dim")
+            return [Published(**view) for view in last["views"]]
+
+        record.unlink(missing_ok=True)
+        views = _build(workspace, as_of)
+        if _reads_only_raw_tables(workspace):
+            with replacing(record) as draft:
+                state = {"inputs": inputs, "outputs": _outputs(workspace), "views": list(map(asdict, views))}
+                draft.write_text(json.dumps(state))
+        return views
+
+
+def _build(workspace: Workspace, as_of: date | None) -> list[Published]:
+    with ThreadPoolExecutor() as pool:
+        pool.submit(import_module, "feast")  # takes seconds, which dbt spends on one core at its own start
+        with step("Building and testing the dbt models"):
+            variables = {"as_of": str(as_of)} if as_of else {}
+            # Unit tests check the SQL, not the data: `dbt test` runs them.
+            dbt.run(workspace, "build", "--exclude-resource-type", "unit_test", variables=variables)
+
+    from lookback.store import materialize, repo
+
+    with step("Putting the latest period online"):
+        store = repo.apply(workspace)
+        views = []
+        for view in sorted(store.list_feature_views(), key=lambda view: view.name):
+            if view.online:
+                entities, stamp = materialize.publish(store, view)
+                day = f"{stamp:%Y-%m-%d}" if stamp else None
+                views.append(Published(view.name, view.join_keys, len(view.features), entities, day))
+    if not views and not raw_tables(workspace):
+        raise LookbackError("There is no data to build on. Run `lookback add` or `lookback load` first.")
+    if empty := [view.view for view in views if view.entities == 0]:
+        raise LookbackError(
+            f"{', '.join(empty)} has no rows, as no period with events closes by the as-of date. "
+            "Load more history, pass a later --as-of, or use a finer --grain."
+        )
+    return views
+
+
+def _inputs(workspace: Workspace, as_of: date | None) -> str | None:
+    """A digest of all that a build reads, or None if some of that lies outside the workspace."""
+    digest = hashlib.sha256(repr((as_of, _listing(workspace.raw), _listing(Path(__file__).parent, "*.py"))).encode())
+    for folder in (workspace.dbt_project, workspace.feature_repo):
+        for path in sorted(folder.rglob("*")):
+            if path.is_file() and not BY_PRODUCTS.intersection(path.relative_to(folder).parts):
+                content = path.read_bytes()
+                if OUTSIDE_INPUTS.search(content):
+                    return None
+                digest.update(bytes(path) + content)
+    return digest.hexdigest()
+
+
+def _outputs(workspace: Workspace) -> str:
+    """Notices a table that was since dropped or rebuilt by plain dbt, and a deleted or changed store."""
+    listings = _listing(workspace.warehouse), _listing(workspace.data / "feast", "registry.db")
+    return hashlib.sha256(repr((listings, sorted(workspace.data.glob("feast/*.db")))).encode()).hexdigest()
+
+
+def _listing(folder: Path, pattern: str = "*") -> list[tuple[str, int, int]]:
+    files = ((path, path.stat()) for path in sorted(folder.rglob(pattern)) if path.is_file())
+    return [(str(path), stat.st_size, stat.st_mtime_ns) for path, stat in files]
+
+
+def _reads_only_raw_tables(workspace: Workspace) -> bool:
+    manifest = json.loads((workspace.dbt_project / "target" / "manifest.json").read_bytes())
+    models = [node for node in manifest["nodes"].values() if node["resource_type"] == "model"]
+    return all(source["schema"] == RAW_SCHEMA for source in manifest["sources"].values()) and all(
+        model["depends_on"]["nodes"] for model in models
+    )

@@ -1,0 +1,108 @@
+"""A source's feature view and labels, as a study needs them."""
+
+from dataclasses import dataclass
+from datetime import datetime
+from typing import TYPE_CHECKING
+
+import pandas as pd
+from feast.errors import FeatureViewNotFoundException
+
+from lookback import dbt, engine
+from lookback.errors import LookbackError
+from lookback.periods import Grain
+from lookback.progress import step
+from lookback.sql import SPARK
+from lookback.store import queries
+from lookback.store.readers import fastest_reader
+from lookback.store.repo import open_store
+from lookback.workspace import Workspace, checked_name
+
+if TYPE_CHECKING:
+    from pyspark.sql import DataFrame
+
+NUMERIC = ("boolean", "int", "bigint", "float", "double")
+
+
+@dataclass(frozen=True)
+class History:
+    workspace: Workspace
+    name: str
+    table: queries.Table
+
+    @classmethod
+    def open(cls, workspace: Workspace, name: str) -> "History":
+        store = open_store(workspace)
+        try:
+            table = queries.Table.of(store.get_feature_view(f"{checked_name(name)}_features"))
+        except FeatureViewNotFoundException:
+            built = ", ".join(view.name.removesuffix("_features") for view in store.list_feature_views()) or "nothing"
+            raise LookbackError(
+                f"There are no features of {name}. Run `lookback add` or `lookback load`, then `lookback build`. "
+                f"Built so far: {built}."
+            ) from None
+        if not table.on_grid or len(table.keys) != 1:
+            raise LookbackError(f"{name}_features has no periods to learn from. Build it with rolling_features().")
+        return cls(workspace, name, table)
+
+    @property
+    def view(self) -> str:
+        return f"{self.name}_features"
+
+    @property
+    def entity(self) -> str:
+        return next(iter(self.table.keys))
+
+    @property
+    def grain(self) -> Grain:
+        return Grain(self.table.source.tags["grain"])
+
+    @property
+    def features(self) -> list[str]:
+        return [name for name, kind in self.table.features.items() if kind in NUMERIC]
+
+    def stamps(self) -> list[datetime]:
+        with fastest_reader(self.workspace, [self.table.source]) as reader:
+            return queries.stamps(reader, self.table)
+
+    def entities(self, stamp: datetime) -> "DataFrame":
+        rows = engine.session(self.workspace).table(self.table.source.table)
+        return rows.where(f"event_timestamp = {SPARK.instant(stamp)}").selectExpr(*self._key)
+
+    def labels(self, horizon: int) -> "DataFrame":
+        """`bought` and, where there are sales, `spent` in the periods after each stamp. Null until all have closed."""
+        if horizon < 1:
+            raise LookbackError(f"The horizon is a number of periods, 1 or more, not {horizon}.")
+        spark, model = engine.session(self.workspace), f"{self.name}_labels"
+        table = f"{self.table.source.table.rpartition('.')[0]}.{model}"
+        if not spark.catalog.tableExists(table):
+            raise LookbackError(
+                f"There is no model {model}. Write one with forward_labels(), then run `lookback build`."
+            )
+        ending = f"_next_{self.grain.suffix(horizon)}"
+        if f"purchase_flag{ending}" not in spark.table(table).columns:
+            with step(f"Building labels for a horizon of {horizon}"):
+                variables = {"horizons": [horizon], "as_of": f"{self.stamps()[-1]:%Y-%m-%d}"}
+                dbt.run(self.workspace, "run", "--select", model, variables=variables)
+        labels = spark.table(table)
+        if f"purchase_flag{ending}" not in labels.columns:
+            raise LookbackError(f"{model} has no column purchase_flag{ending}. Give it the grain of {self.view}.")
+        spent = [f"cast(sales{ending} as double) as spent"] if f"sales{ending}" in labels.columns else []
+        return labels.selectExpr(*self._key, f"purchase_flag{ending} as bought", *spent)
+
+    def events_per_day(self) -> pd.Series:
+        """Every day from the first event to the last stamp, or nothing if the model's events are not a table."""
+        tags = self.table.source.tags
+        if not tags.get("events") or "event_time" not in tags:
+            return pd.Series(index=pd.DatetimeIndex([]), dtype=int)
+        end, time = self.stamps()[-1], SPARK.name(tags["event_time"])
+        query = f"select to_date({time}), count(*) from {tags['events']} where {time} < {SPARK.instant(end)} group by 1"
+        counts = pd.Series(
+            {pd.Timestamp(day): count for day, count in engine.session(self.workspace).sql(query).collect()}
+        )
+        return counts.reindex(
+            pd.date_range(counts.index.min(), end.replace(tzinfo=None), inclusive="left"), fill_value=0
+        )
+
+    @property
+    def _key(self) -> list[str]:
+        return [SPARK.name(self.entity), "event_timestamp"]

@@ -1,0 +1,141 @@
+"""Where online records live. A write is atomic for each record, and never replaces one with a later stamp."""
+
+import os
+import sqlite3
+import threading
+import uuid
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+
+from lookback.errors import LookbackError
+from lookback.sql import DUCKDB
+from lookback.store.packing import FORMAT_VERSION
+
+Batch = Sequence[tuple[bytes, bytes]]  # keys and their records
+
+
+class SqliteBackend:
+    """A table for each view. With a write-ahead log, readers see a write whole or not at all, and never wait."""
+
+    KEYS_AT_A_TIME = 1000
+    WAIT_SECONDS = 600  # for another writer
+
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        self.local = threading.local()
+
+    def get(self, view: str, keys: Sequence[bytes]) -> list[bytes | None]:
+        connection, found = self._connection(), {}
+        try:
+            for start in range(0, len(keys), self.KEYS_AT_A_TIME):
+                some = keys[start : start + self.KEYS_AT_A_TIME]
+                marks = "?," * (len(some) - 1) + "?"
+                found.update(connection.execute(f"select key, record from {_table(view)} where key in ({marks})", some))
+        except sqlite3.OperationalError as error:
+            if "no such table" not in str(error):
+                raise
+        return list(map(found.get, keys))
+
+    def put(self, view: str, batches: Iterable[Batch], *, replace: bool = False) -> None:
+        table = _table(view)
+        with self._transaction() as connection:
+            connection.execute(f"create table if not exists {table} (key blob primary key, record blob not null)")
+            if replace:
+                connection.execute(f"delete from {table}")
+            for batch in batches:
+                connection.executemany(
+                    f"insert into {table} values (?, ?) on conflict (key) do update set record = excluded.record "
+                    "where substr(excluded.record, 1, 8) >= substr(record, 1, 8)",
+                    batch,
+                )
+
+    def drop(self, view: str) -> None:
+        with self._transaction() as connection:
+            connection.execute(f"drop table if exists {_table(view)}")
+
+    @contextmanager
+    def _transaction(self) -> Iterator[sqlite3.Connection]:
+        connection = self._connection()
+        with connection:
+            connection.execute("begin immediate")
+            yield connection
+        if Path(f"{self.path}-wal").stat().st_size > 2**20:
+            connection.execute("pragma busy_timeout = 1000")
+            connection.execute("pragma wal_checkpoint(truncate)")
+            connection.execute(f"pragma busy_timeout = {1000 * self.WAIT_SECONDS}")
+
+    def _connection(self) -> sqlite3.Connection:
+        """One for each thread, and a new one after a fork."""
+        if getattr(self.local, "pid", None) != os.getpid():
+            self.path.parent.mkdir(parents=True, exist_ok=True)
+            connection = sqlite3.connect(self.path, timeout=self.WAIT_SECONDS, isolation_level=None)
+            [(version,)] = connection.execute("pragma user_version")
+            if version == 0:
+                connection.executescript(f"pragma page_size = 16384; pragma user_version = {FORMAT_VERSION}")
+            elif version != FORMAT_VERSION:
+                raise LookbackError(f"{self.path} is in format {version}, from a later Lookback. Upgrade to read it.")
+            connection.executescript("pragma journal_mode = wal; pragma synchronous = normal")
+            self.local.connection, self.local.pid = connection, os.getpid()
+        return self.local.connection
+
+
+def _table(view: str) -> str:
+    return DUCKDB.name(view)  # SQLite quotes names in the same, standard way
+
+
+class RedisBackend:
+    """A hash for each view."""
+
+    RECORDS_AT_A_TIME = 500  # Redis answers nobody while a script runs
+    DRAFT_SECONDS = 3600  # what a killed writer leaves is gone after this
+    KEEP_LATER = """
+        for i = 1, #ARGV, 2 do
+            local old = redis.call('hget', KEYS[1], ARGV[i])
+            local high, low = struct.unpack('>I4I4', ARGV[i + 1])
+            local old_high, old_low = 0, 0
+            if old then old_high, old_low = struct.unpack('>I4I4', old) end
+            if high > old_high or (high == old_high and low >= old_low) then
+                redis.call('hset', KEYS[1], ARGV[i], ARGV[i + 1])
+            end
+        end
+    """
+
+    def __init__(self, url: str) -> None:
+        try:
+            import redis
+        except ImportError as error:
+            raise LookbackError("Redis needs its client. Install Lookback with the `redis` extra.") from error
+        self.client = redis.Redis.from_url(url, socket_connect_timeout=5, socket_timeout=30)
+        self.keep_later = self.client.register_script(self.KEEP_LATER)
+
+    def get(self, view: str, keys: Sequence[bytes]) -> list[bytes | None]:
+        return self.client.execute_command("HMGET", self._hash(view), *keys) if keys else []
+
+    def put(self, view: str, batches: Iterable[Batch], *, replace: bool = False) -> None:
+        """A replacement fills a hash of its own, which then takes the view's name in one step."""
+        target = self._hash(view) + (f":draft:{uuid.uuid4().hex}" if replace else "")
+        written = 0
+        for batch in batches:
+            with self.client.pipeline(transaction=False) as pipeline:
+                for start in range(0, len(batch), self.RECORDS_AT_A_TIME):
+                    flat = [part for pair in batch[start : start + self.RECORDS_AT_A_TIME] for part in pair]
+                    self.keep_later([target], flat, pipeline)
+                if replace:
+                    pipeline.expire(target, self.DRAFT_SECONDS)
+                pipeline.execute()
+            written += len(batch)
+        if replace and written:
+            self.client.pipeline().rename(target, self._hash(view)).persist(self._hash(view)).execute()
+        elif replace:
+            self.drop(view)
+
+    def drop(self, view: str) -> None:
+        self.client.unlink(self._hash(view))
+
+    @staticmethod
+    def _hash(view: str) -> str:
+        return f"lookback:{FORMAT_VERSION}:{view}"
+
+
+Backend = SqliteBackend | RedisBackend

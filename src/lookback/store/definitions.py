@@ -1,0 +1,112 @@
+"""Feast's definitions, from dbt's manifest and the schemas of the tables that dbt built."""
+
+import json
+from collections import defaultdict
+from datetime import timedelta
+from pathlib import Path
+from typing import Any
+
+import pyarrow as pa
+import pyarrow.dataset
+from feast import Entity, FeatureService, FeatureView, Field, types
+from feast.infra.offline_stores.contrib.spark_offline_store.spark_source import SparkSource
+
+from lookback.errors import LookbackError
+from lookback.workspace import Workspace
+
+FEAST_TYPES = (
+    (pa.types.is_boolean, types.Bool),
+    (pa.types.is_integer, types.Int64),
+    (pa.types.is_floating, types.Float64),
+    (pa.types.is_decimal, types.Float64),
+    (pa.types.is_string, types.String),
+    (pa.types.is_binary, types.Bytes),
+    (pa.types.is_timestamp, types.UnixTimestamp),
+    (pa.types.is_date, types.UnixTimestamp),
+)
+
+
+def from_dbt(project: Path) -> dict[str, Entity | FeatureView | FeatureService]:
+    """A view, and a service of the same name, for each built model that has `feature_view` in its meta."""
+    manifest = project / "target" / "manifest.json"
+    if not manifest.exists():
+        raise LookbackError(f"dbt has not run in {project} yet. Run `lookback build`.")
+    workspace = Workspace.find(project)
+    nodes = json.loads(manifest.read_bytes())["nodes"]
+    entities: dict[str, Entity] = {}
+    views, services = [], defaultdict(list)
+    for _, node in sorted(nodes.items()):
+        meta = node["config"].get("meta", {})
+        if node["resource_type"] != "model" or "feature_view" not in meta:
+            continue
+        _check(node)
+        folder = workspace.table_folder(node["schema"], node["alias"])
+        if folder.exists():
+            schema = pyarrow.dataset.dataset(folder, partitioning="hive").schema
+            views.append(_view(node, nodes, schema, entities))
+            for service in dict.fromkeys([node["name"], *meta.get("feature_services", [])]):
+                services[service].append(views[-1])
+    return {
+        **{f"entity {name}": entity for name, entity in entities.items()},
+        **{f"view {view.name}": view for view in views},
+        **{f"service {name}": FeatureService(name=name, features=[*members]) for name, members in services.items()},
+    }
+
+
+def _check(node: dict[str, Any]) -> None:
+    if node["config"]["materialized"] not in ("table", "incremental"):
+        raise LookbackError(f"The feature model {node['name']} must be a table. Set materialized='table' on it.")
+    if "labels" in node["config"]["meta"]:
+        raise LookbackError(f"{node['name']} holds labels, which look ahead, so it cannot be a feature view.")
+
+
+def _view(node: dict[str, Any], nodes: dict[str, Any], schema: pa.Schema, entities: dict[str, Entity]) -> FeatureView:
+    name, declared = node["name"], node["config"]["meta"]["feature_view"]
+    keys = declared.get("entities", [])
+    timestamp, created = declared.get("timestamp", "event_timestamp"), declared.get("created")
+    if absent := [column for column in (*keys, timestamp, created) if column and column not in schema.names]:
+        raise LookbackError(f"The feature model {name} has no column {', '.join(absent)}. Add it, or mend its meta.")
+
+    left_out = {timestamp, created, *declared.get("not_features", [])}
+    fields = {
+        column.name: Field(
+            name=column.name,
+            dtype=_feast_type(name, column.name, column.type),
+            description=node["columns"].get(column.name, {}).get("description", ""),
+        )
+        for column in schema
+        if column.name not in left_out
+    }
+    for key in keys:
+        value_type = fields[key].dtype.to_value_type()
+        if entities.setdefault(key, Entity(name=key, value_type=value_type)).value_type != value_type:
+            raise LookbackError(f"The key {key} has another type in {name} than elsewhere. Cast it to string in both.")
+
+    tags = {tag: declared[tag] for tag in ("grain", "event_time") if tag in declared}
+    if parents := [nodes[parent] for parent in node["depends_on"]["nodes"] if parent in nodes]:
+        tags["events"] = parents[0]["relation_name"] or ""
+    source = SparkSource(
+        name=name,
+        table=f"{node['schema']}.{node['alias']}",
+        timestamp_field=timestamp,
+        created_timestamp_column=created,
+        tags=tags,
+    )
+    return FeatureView(
+        name=name,
+        entities=[entities[key] for key in keys],
+        schema=list(fields.values()),
+        source=source,
+        ttl=timedelta(days=declared.get("ttl_days", 0)),
+        online=declared.get("online", True),
+        description=node["description"].strip(),
+    )
+
+
+def _feast_type(model: str, column: str, kind: pa.DataType) -> types.FeastType:
+    if pa.types.is_list(kind):
+        return types.Array(_feast_type(model, column, kind.value_type))
+    for matches, feast_type in FEAST_TYPES:
+        if matches(kind):
+            return feast_type
+    raise LookbackError(f"{model}.{column} is a {kind}, which Feast cannot serve. Cast it, or list it in not_features.")

@@ -1,0 +1,163 @@
+"""Feast's retrieval jobs: a query that runs where its result is wanted."""
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+from feast import OnDemandFeatureView
+from feast.errors import FeastEntityDFMissingColumnsError
+from feast.infra.offline_stores.contrib.spark_offline_store.spark_source import SavedDatasetSparkStorage, SparkSource
+from feast.infra.offline_stores.offline_store import RetrievalJob, RetrievalMetadata
+from feast.infra.offline_stores.offline_utils import infer_event_timestamp_from_entity_df
+from feast.saved_dataset import SavedDatasetStorage
+
+from lookback import engine
+from lookback.store import queries
+from lookback.store.readers import Reader, SparkReader, fastest_reader
+from lookback.workspace import Workspace
+
+if TYPE_CHECKING:
+    from pyspark.sql import DataFrame
+
+
+class Job(RetrievalJob):
+    def __init__(self, workspace: Workspace, sources: Sequence[SparkSource], query: Callable[[Reader], str]) -> None:
+        self.workspace = workspace
+        self.sources = sources
+        self.query = query
+
+    @property
+    def full_feature_names(self) -> bool:
+        return False
+
+    @property
+    def on_demand_feature_views(self) -> list[OnDemandFeatureView]:
+        return []
+
+    @property
+    def metadata(self) -> RetrievalMetadata | None:
+        return None
+
+    def _to_arrow_internal(self, timeout: int | None = None) -> pa.Table:
+        with fastest_reader(self.workspace, self.sources) as reader:
+            return reader.table(self.query(reader))
+
+    def _to_df_internal(self, timeout: int | None = None) -> pd.DataFrame:
+        return self._to_arrow_internal().to_pandas()
+
+    def to_df(self, validation_reference: Any = None, timeout: int | None = None) -> pd.DataFrame:
+        return self.to_arrow(validation_reference, timeout).to_pandas()  # Feast's own then copies every column
+
+    def to_batches(self) -> Iterator[pa.RecordBatch]:
+        with fastest_reader(self.workspace, self.sources) as reader:
+            yield from reader.batches(self.query(reader))
+
+    def to_sql(self) -> str:
+        return self.query(SparkReader(self.workspace))
+
+    def to_spark_df(self) -> "DataFrame":
+        spark = engine.session(self.workspace)
+        if self.on_demand_feature_views:  # these are Python functions, which Feast runs in this process
+            return spark.createDataFrame(self.to_arrow())
+        return spark.sql(self.to_sql())
+
+    def persist(self, storage: SavedDatasetStorage, allow_overwrite: bool = False, timeout: int | None = None) -> None:
+        if not isinstance(storage, SavedDatasetSparkStorage):
+            raise TypeError(f"Save to a SavedDatasetSparkStorage, not a {type(storage).__name__}.")
+        where = storage.spark_options
+        writer = self.to_spark_df().write.format(where.file_format or "parquet")
+        writer = writer.mode("overwrite" if allow_overwrite else "error")
+        if where.path:
+            writer.save(SparkReader.location(where.path))
+        else:
+            writer.saveAsTable(where.table)
+
+
+@dataclass(frozen=True)
+class Request:
+    """The features asked for. Here a join's `frame_keys` are the names of the frame's columns."""
+
+    references: list[str]
+    joins: list[queries.Join]
+    full_feature_names: bool = False
+    on_demand: list[OnDemandFeatureView] = field(default_factory=list)
+
+
+class PointInTimeJob(Job):
+    """The entity frame with its features: one row for each of its rows, and in its order outside Spark."""
+
+    def __init__(self, workspace: Workspace, frame: "pd.DataFrame | DataFrame | str", request: Request) -> None:
+        super().__init__(workspace, [join.table.source for join in request.joins], self._whole_query)
+        self.request = request
+        self.frame = engine.session(workspace).sql(frame) if isinstance(frame, str) else frame
+        dtypes = dict(self.frame.dtypes)
+        self.time = infer_event_timestamp_from_entity_df(dtypes)
+        self.keys = list(dict.fromkeys(key for join in request.joins for key in join.frame_keys.values()))
+        if absent := set(self.keys) - set(dtypes):
+            raise FeastEntityDFMissingColumnsError({*self.keys, self.time}, absent)
+        outputs = {output.lower() for join in request.joins for output in join.outputs.values()}
+        if both := [name for name in dtypes if str(name).lower() in outputs]:
+            raise ValueError(f"The entity frame has columns named as features: {both}. Use full_feature_names=True.")
+        self.floats = {name for name in self.keys if str(dtypes[name]).lower().startswith(("float", "double"))}
+
+        if isinstance(self.frame, pd.DataFrame):
+            times = pd.to_datetime(self.frame[self.time], utc=True, format="ISO8601").dt.as_unit("us")
+            self.frame = pa.Table.from_pandas(self.frame.assign(**{self.time: times}), preserve_index=False)
+        elif self.frame.sparkSession is not engine.session(workspace):
+            self.frame = self.frame.toArrow()  # another session's plan means nothing in this one
+
+    @property
+    def full_feature_names(self) -> bool:
+        return self.request.full_feature_names
+
+    @property
+    def on_demand_feature_views(self) -> list[OnDemandFeatureView]:
+        return self.request.on_demand
+
+    @property
+    def metadata(self) -> RetrievalMetadata:
+        span = pc.min_max(self._local_frame[self.time]).as_py()
+        others = [name for name in self._local_frame.column_names if name != self.time]
+        return RetrievalMetadata(self.request.references, others, span["min"], span["max"])
+
+    @cached_property
+    def _local_frame(self) -> pa.Table:
+        return self.frame if isinstance(self.frame, pa.Table) else self.frame.toArrow()
+
+    def _to_arrow_internal(self, timeout: int | None = None) -> pa.Table:
+        # Only the keys and the time go to the reader, so the frame's other columns keep their types.
+        frame = self._local_frame
+        questions = frame.select([*self.keys, self.time]).append_column("__row", pa.array(np.arange(len(frame))))
+        with fastest_reader(self.workspace, self.sources) as reader:
+            answers = reader.table(self._join(reader, questions, ["__row"]))
+        if len(answers) != len(frame):
+            raise ValueError("A feature table on a grid has two rows for one entity and stamp. Run `dbt test`.")
+        order = pa.array(np.argsort(answers["__row"].to_numpy()))
+        columns = [*frame.columns, *(answer.take(order) for answer in answers.columns[1:])]
+        return pa.table(columns, names=[*frame.column_names, *answers.column_names[1:]], metadata=frame.schema.metadata)
+
+    def _whole_query(self, reader: Reader) -> str:
+        return self._join(reader, self.frame, self.frame.schema.names)
+
+    def _join(self, reader: Reader, frame: "pa.Table | DataFrame", carried: Sequence[str]) -> str:
+        def key(column: str, kind: str | None) -> str:
+            value = f"f.{reader.dialect.name(column)}"
+            if column in self.floats:  # pandas turns ids into floats when one is missing
+                value = f"case when {value} = floor({value}) then try_cast({value} as bigint) end"
+            return queries.cast(reader, value, kind)
+
+        joins = [
+            queries.Join(
+                join.table,
+                {name: key(column, join.table.keys[name]) for name, column in join.frame_keys.items()},
+                join.outputs,
+            )
+            for join in self.request.joins
+        ]
+        time = f"cast(f.{reader.dialect.name(self.time)} as {reader.dialect.timestamp})"
+        return queries.point_in_time(reader, reader.frame(frame), time, carried, joins)

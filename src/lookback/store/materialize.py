@@ -1,0 +1,93 @@
+"""Feast's batch engine: the latest rows go to the online store as a stream of Arrow batches."""
+
+from collections.abc import Iterator
+from datetime import UTC, datetime
+from typing import Any
+
+import pyarrow as pa
+import pyarrow.compute as pc
+from feast import FeatureStore, FeatureView, RepoConfig
+from feast.infra.common.materialization_job import MaterializationJob, MaterializationJobStatus, MaterializationTask
+from feast.infra.compute_engines.base import ComputeEngine
+from feast.infra.compute_engines.local.job import LocalMaterializationJob
+from feast.infra.online_stores.online_store import OnlineStore
+from feast.infra.registry.base_registry import BaseRegistry
+from feast.repo_config import FeastConfigBaseModel
+from feast.utils import _convert_arrow_to_proto
+
+from lookback.store import queries
+from lookback.store.online import LookbackOnlineStore
+from lookback.store.readers import fastest_reader
+from lookback.workspace import Workspace
+
+
+class LookbackComputeEngineConfig(FeastConfigBaseModel):
+    type: str = "lookback.store.materialize.LookbackComputeEngine"
+
+
+class LookbackComputeEngine(ComputeEngine):
+    def update(self, *args: Any, **kwargs: Any) -> None:
+        """The engine has no infrastructure."""
+
+    def teardown_infra(self, *args: Any, **kwargs: Any) -> None:
+        """The engine has no infrastructure."""
+
+    def _materialize_one(self, registry: BaseRegistry, task: MaterializationTask, **kwargs: Any) -> MaterializationJob:
+        view, config = task.feature_view, self.repo_config
+        if task.disable_event_timestamp:  # all rows count, and count as new
+            now = pa.scalar(datetime.now(UTC))
+            batches = (
+                batch.drop_columns("__stamp").append_column("__stamp", pa.repeat(now, len(batch)))
+                for batch in _latest(config, view, None, None)
+            )
+            _write(config, self.online_store, view, batches, replace=False)
+        else:
+            _write(
+                config, self.online_store, view, _latest(config, view, task.start_time, task.end_time), replace=False
+            )
+        return LocalMaterializationJob(view.name, MaterializationJobStatus.SUCCEEDED)
+
+
+def publish(store: FeatureStore, view: FeatureView) -> tuple[int, datetime | None]:
+    """Make the online rows of a view those of its table, and return their number and their latest stamp.
+
+    Unlike materializing, this also removes what the table no longer has: a deleted customer, or periods after a new,
+    earlier as-of date.
+    """
+    seen: list[tuple[int, datetime]] = []
+
+    def counted() -> Iterator[pa.RecordBatch]:
+        for batch in _latest(store.config, view, None, None):
+            if len(batch):
+                seen.append((len(batch), pc.max(batch["__stamp"]).as_py()))
+                yield batch
+
+    _write(store.config, store.provider.online_store, view, counted(), replace=True)  # type: ignore[attr-defined]
+    stamp = max((stamp for _, stamp in seen), default=None)
+    if stamp and stamp != view.most_recent_end_time:
+        store.registry.apply_materialization(view, store.project, stamp, stamp)
+    return sum(rows for rows, _ in seen), stamp
+
+
+def _latest(
+    config: RepoConfig, view: FeatureView, start: datetime | None, end: datetime | None
+) -> Iterator[pa.RecordBatch]:
+    if getattr(view, "feature_transformation", None) or getattr(view, "aggregations", None):
+        raise ValueError(f"The view {view.name} transforms its rows. Write that step as a dbt model.")
+    table = queries.Table.of(view)
+    with fastest_reader(Workspace.find(config.repo_path), [table.source]) as reader:
+        yield from reader.batches(f"select * from {queries.latest(reader, table, start, end)} as latest")
+
+
+def _write(
+    config: RepoConfig, online: OnlineStore, view: FeatureView, batches: Iterator[pa.RecordBatch], *, replace: bool
+) -> None:
+    if isinstance(online, LookbackOnlineStore):
+        online.write_batches(config, view, batches, replace=replace)
+        return
+    source = queries.spark_source(view.batch_source)
+    times = {"__stamp": source.timestamp_field, "__created": source.created_timestamp_column or "__created"}
+    keys = {key.name: key.dtype.to_value_type() for key in view.entity_columns}
+    for batch in batches:
+        named = batch.rename_columns([times.get(name, name) for name in batch.schema.names])
+        online.online_write_batch(config, view, _convert_arrow_to_proto(named, view, keys), None)

@@ -1,0 +1,186 @@
+"""The point-in-time rule, as SQL that Spark and DuckDB both run.
+
+At an instant, an entity's values are those of its latest row stamped at or before it, and no older than the ttl.
+"""
+
+from bisect import bisect_right
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from datetime import UTC, datetime, timedelta
+
+from feast import FeatureView
+from feast.data_source import DataSource
+from feast.feature_view import DUMMY_ENTITY_ID
+from feast.infra.offline_stores.contrib.spark_offline_store.spark_source import SparkSource
+from feast.types import Bool, Float32, Float64, Int32, Int64, String, UnixTimestamp
+
+from lookback.store.readers import Reader, column
+
+SQL_TYPES = {Bool: "boolean", Int32: "int", Int64: "bigint", Float32: "float", Float64: "double", String: "string"}
+
+
+@dataclass(frozen=True)
+class Table:
+    """A source in Feast's terms. `keys` and `features` give each column's SQL type, or None to leave it as it is."""
+
+    source: SparkSource
+    keys: Mapping[str, str | None]
+    features: Mapping[str, str | None]
+    ttl: timedelta = timedelta(0)
+
+    @classmethod
+    def of(cls, view: FeatureView) -> "Table":
+        kinds = {**SQL_TYPES, UnixTimestamp: "timestamp"}
+        keys = {key.name: kinds.get(key.dtype) for key in view.entity_columns if key.name != DUMMY_ENTITY_ID}
+        features = {feature.name: kinds.get(feature.dtype) for feature in view.features}
+        return cls(spark_source(view.batch_source), keys, features, view.ttl or timedelta(0))
+
+    @property
+    def on_grid(self) -> bool:
+        """Whether each stamp is a whole snapshot: one row for every entity that is known by then."""
+        return "grain" in self.source.tags
+
+
+@dataclass(frozen=True)
+class Join:
+    """What a retrieval wants of a table: the frame's column for each key, and the output name of each feature."""
+
+    table: Table
+    frame_keys: Mapping[str, str]
+    outputs: Mapping[str, str]
+
+
+def spark_source(source: DataSource | None) -> SparkSource:
+    if not isinstance(source, SparkSource):
+        raise TypeError(f"Lookback's offline store reads a SparkSource, not a {type(source).__name__}.")
+    return source
+
+
+def cast(reader: Reader, value: str, kind: str | None) -> str:
+    return f"try_cast({value} as {reader.dialect.timestamp if kind == 'timestamp' else kind})" if kind else value
+
+
+def rows(reader: Reader, table: Table) -> str:
+    """The table under Feast's names and types, with its times as __stamp and __created."""
+    name, source = reader.dialect.name, table.source
+    stored = {served: stored for stored, served in source.field_mapping.items()}
+    wanted = [(each, kind, each) for each, kind in {**table.keys, **table.features}.items()]
+    wanted += [(source.timestamp_field, "timestamp", "__stamp")]
+    wanted += [(source.created_timestamp_column or source.timestamp_field, "timestamp", "__created")]
+    select = [f"{cast(reader, name(stored.get(each, each)), kind)} as {name(alias)}" for each, kind, alias in wanted]
+    return f"(select {', '.join(select)} from {reader.source(source)} as stored)"
+
+
+def stamps(reader: Reader, table: Table) -> list[datetime]:
+    found = column(reader, f"select distinct __stamp from {rows(reader, table)} as r where __stamp is not null")
+    return sorted(stamp.astimezone(UTC) for stamp in found)
+
+
+def between(reader: Reader, table: Table, start: datetime | None, end: datetime | None) -> str:
+    bounds = [f"__stamp {sign} {reader.dialect.instant(at)}" for sign, at in ((">=", start), ("<=", end)) if at]
+    return f"(select * from {rows(reader, table)} as r where {' and '.join(bounds) or 'true'})"
+
+
+def latest(reader: Reader, table: Table, start: datetime | None, end: datetime | None) -> str:
+    """Each entity's last row in a range. On a grid that is the snapshot in force at the end, however old it is."""
+    keyed = " and ".join(f"{reader.dialect.name(key)} is not null" for key in table.keys) or "true"
+    if table.on_grid:
+        closed = [stamp for stamp in stamps(reader, table) if end is None or stamp <= end]
+        return f"(select * from {_snapshots(reader, table, closed[-1:])} as s where {keyed})"
+    keys = [reader.dialect.name(key) for key in table.keys]
+    found = between(reader, table, start, end)
+    last = f"select {', '.join([*keys, 'max(__stamp) as __stamp'])} from {found} as r where {keyed} group by all"
+    return _rows_at(reader, table, f"({last})")
+
+
+def point_in_time(reader: Reader, frame: str, time: str, carried: Sequence[str], joins: Sequence[Join]) -> str:
+    """One row for each row of `frame`: its `carried` columns, then the features in force at its `time`.
+
+    `time` and the joins' keys are expressions on the frame, which is called f.
+    """
+    name = reader.dialect.name
+    select, clauses = [f"f.{name(each)}" for each in carried], []
+    for i, join in enumerate(joins):
+        table = join.table
+        if table.on_grid:
+            found, match = _on_grid(reader, table, frame, time)
+            conditions = [f"v{i}.__stamp = {match}"]
+        else:
+            found = _off_grid(reader, join, frame, time)
+            conditions = [f"v{i}.__asked = {time}"]
+        conditions += [f"v{i}.{name(key)} = {value}" for key, value in join.frame_keys.items()]
+        if table.ttl:
+            conditions.append(f"v{i}.__stamp >= {time} - interval '{int(table.ttl.total_seconds())}' second")
+        clauses.append(f"left join {found} as v{i} on {' and '.join(conditions)}")
+        select += [f"v{i}.{name(feature)} as {name(output)}" for feature, output in join.outputs.items()]
+    return f"select {', '.join(select)} from {frame} as f {' '.join(clauses)}"
+
+
+def _on_grid(reader: Reader, table: Table, frame: str, time: str) -> tuple[str, str]:
+    """The snapshots that the frame needs, and SQL for the stamp of each of its rows: the join is then on equality."""
+    published = stamps(reader, table)
+    days = column(reader, f"select distinct cast({time} as date) from {frame} as f where {time} is not null")
+    closed = {bisect_right(published, datetime(day.year, day.month, day.day, tzinfo=UTC)) for day in days}
+    needed = [published[count - 1] for count in sorted(closed) if count]
+
+    def search(among: Sequence[datetime]) -> str:
+        if not among:
+            return cast(reader, "null", "timestamp")
+        middle = len(among) // 2
+        stamp = reader.dialect.instant(among[middle])
+        later = f"coalesce({search(among[middle + 1 :])}, {stamp})" if among[middle + 1 :] else stamp
+        return f"case when {time} >= {stamp} then {later} else {search(among[:middle])} end"
+
+    return _snapshots(reader, table, needed), search(needed)
+
+
+def _snapshots(reader: Reader, table: Table, wanted: Sequence[datetime]) -> str:
+    among = f"__stamp in ({', '.join(map(reader.dialect.instant, wanted))})" if wanted else "false"
+    return f"(select * from {rows(reader, table)} as r where {among})"
+
+
+def _off_grid(reader: Reader, join: Join, frame: str, time: str) -> str:
+    """Sort the questions in among the table's stamps, so that the cost never grows with rows times questions."""
+    keys = [reader.dialect.name(key) for key in join.frame_keys]
+    own = "".join(f"{key}, " for key in keys)
+    asked = "".join(f"{value} as {key}, " for key, value in zip(keys, join.frame_keys.values(), strict=True))
+    by_entity = f"partition by {', '.join(keys)}" if keys else ""
+    answers = f"""(
+        select {own} __at as __asked, __latest as __stamp
+        from (
+            select *, max(__stamp) over (
+                {by_entity} order by __at, __is_question rows between unbounded preceding and current row
+            ) as __latest
+            from (
+                select {own} __stamp as __at, __stamp, 0 as __is_question from {rows(reader, join.table)} as r
+                union all
+                select distinct {asked} {time}, {cast(reader, "null", "timestamp")}, 1 from {frame} as f
+            ) as merged
+            where __at is not null
+        ) as swept
+        where __is_question = 1
+    )"""
+    found = _rows_at(reader, join.table, f"(select distinct {own} __stamp from {answers} as a)")
+    return f"(select a.__asked, r.* from {answers} as a join {found} as r on {_same(reader, join.table, 'a', 'r')})"
+
+
+def _rows_at(reader: Reader, table: Table, wanted: str) -> str:
+    """One row for each wanted key and stamp. Of tied rows the last created wins, and then the greatest values."""
+    name = reader.dialect.name
+    key = ", ".join(f"r.{name(each)}" for each in [*table.keys, "__stamp"])
+    order = ["__created", *(feature for feature, kind in table.features.items() if kind)]
+    return f"""(
+        select * from (
+            select r.*, row_number() over (
+                partition by {key} order by {", ".join(f"r.{name(each)} desc nulls last" for each in order)}
+            ) as __place
+            from {rows(reader, table)} as r join {wanted} as w on {_same(reader, table, "r", "w")}
+        ) as tied
+        where __place = 1
+    )"""
+
+
+def _same(reader: Reader, table: Table, left: str, right: str) -> str:
+    return " and ".join(
+        f"{left}.{each} = {right}.{each}" for each in map(reader.dialect.name, [*table.keys, "__stamp"])
+    )

@@ -1,0 +1,111 @@
+"""The two ways to run a query over feature tables.
+
+Rows that are bound for this process are read from the tables' Parquet files by DuckDB, which spares a trip through the
+JVM. Rows that are to stay in Spark, and sources that are not local files, go through the engine. The SQL is the same.
+"""
+
+import glob
+import tempfile
+import uuid
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import pyarrow as pa
+import pyarrow.dataset
+from duckdb import DuckDBPyConnection
+from feast.infra.offline_stores.contrib.spark_offline_store.spark_source import SparkSource
+
+from lookback import duck, engine, sql
+from lookback.workspace import Workspace
+
+if TYPE_CHECKING:
+    from pyspark.sql import DataFrame
+
+BATCH_ROWS = 10_000
+
+
+def local_files(workspace: Workspace, source: SparkSource) -> list[Path]:
+    """The Parquet files that are the whole source, or none if only Spark can tell what it holds."""
+    if source.table:
+        schema, _, table = source.table.lower().rpartition(".")
+        place = workspace.table_folder(schema or "default", table)
+    elif source.path and source.file_format == "parquet" and not source.table_format:
+        place = Path(source.path)
+    else:
+        return []
+    if place.is_file():
+        return [place]
+    files = sorted(place.rglob("*.parquet"))
+    return [file for file in files if not any(part.startswith(("_", ".")) for part in file.relative_to(place).parts)]
+
+
+class FileReader:
+    dialect = sql.DUCKDB
+
+    def __init__(self, workspace: Workspace, connection: DuckDBPyConnection) -> None:
+        self.workspace = workspace
+        self.connection = connection
+
+    def source(self, source: SparkSource) -> str:
+        files = ", ".join(self.dialect.text(glob.escape(str(file))) for file in local_files(self.workspace, source))
+        return f"read_parquet([{files}], hive_types_autocast = false)"
+
+    def frame(self, frame: pa.Table) -> str:
+        self.connection.register("entity_frame", frame)
+        return "entity_frame"
+
+    def table(self, query: str) -> pa.Table:
+        return self.connection.sql(query).to_arrow_table()
+
+    def batches(self, query: str) -> Iterator[pa.RecordBatch]:
+        yield from self.connection.sql(query).to_arrow_reader(BATCH_ROWS)
+
+
+class SparkReader:
+    dialect = sql.SPARK
+
+    def __init__(self, workspace: Workspace) -> None:
+        self.workspace = workspace
+        self.spark = engine.session(workspace)
+
+    @staticmethod
+    def location(path: str) -> str:
+        """The engine runs in another folder than the caller."""
+        return path if "://" in path else str(Path(path).resolve())
+
+    def source(self, source: SparkSource) -> str:
+        if source.path:
+            return self.frame(self.spark.read.format(source.file_format).load(self.location(source.path)))
+        return source.get_table_query_string()
+
+    def frame(self, frame: "pa.Table | DataFrame") -> str:
+        name = f"lookback_{uuid.uuid4().hex}"  # its own, so that retrievals in flight never meet
+        (self.spark.createDataFrame(frame) if isinstance(frame, pa.Table) else frame).createTempView(name)
+        return name
+
+    def table(self, query: str) -> pa.Table:
+        return self.spark.sql(query).toArrow()
+
+    def batches(self, query: str) -> Iterator[pa.RecordBatch]:
+        with tempfile.TemporaryDirectory(dir=self.workspace.data, prefix=".spill-") as folder:
+            self.spark.sql(query).write.mode("overwrite").parquet(folder)
+            yield from pyarrow.dataset.dataset(folder).to_batches(batch_size=BATCH_ROWS, batch_readahead=1)
+
+
+Reader = FileReader | SparkReader
+
+
+@contextmanager
+def fastest_reader(workspace: Workspace, sources: Sequence[SparkSource]) -> Iterator[Reader]:
+    if all(local_files(workspace, source) for source in sources):
+        with duck.connect(workspace) as connection:
+            connection.execute("set parquet_metadata_cache = true; set preserve_insertion_order = false")
+            yield FileReader(workspace, connection)
+    else:
+        yield SparkReader(workspace)
+
+
+def column(reader: Reader, query: str) -> list[Any]:
+    return reader.table(query).column(0).to_pylist()

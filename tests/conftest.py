@@ -1,0 +1,87 @@
+"""One workspace and one real engine for the whole run."""
+
+import io
+import os
+from contextlib import chdir, redirect_stderr, redirect_stdout
+from dataclasses import dataclass
+from pathlib import Path
+
+import pytest
+from hypothesis import HealthCheck, settings
+
+from lookback import engine, scaffold
+from lookback.cli import main
+from lookback.simulate import retail
+from lookback.store.repo import open_store
+
+settings.register_profile("seeded", derandomize=True, deadline=None, database=None, suppress_health_check=HealthCheck)
+settings.load_profile("seeded")
+
+
+@dataclass(frozen=True)
+class Result:
+    exit_code: int
+    output: str
+
+    def ok(self):
+        assert self.exit_code == 0, self.output
+        return self
+
+
+@pytest.fixture(scope="session")
+def workspace(tmp_path_factory):
+    made = scaffold.init(tmp_path_factory.mktemp("workspace") / "my shop")  # users' paths have spaces
+    yield made
+    engine.stop(made)
+
+
+@pytest.fixture(scope="session")
+def spark(workspace):
+    return engine.session(workspace)
+
+
+@pytest.fixture(scope="session")
+def cli(workspace):
+    """Run a command as its entry point does. Any exception but an exit, a traceback to a user, fails the test."""
+
+    def run(*arguments, cwd=workspace.root):
+        output = io.StringIO()
+        with chdir(cwd), redirect_stdout(output), redirect_stderr(output), pytest.raises(SystemExit) as exit:
+            main([str(argument) for argument in arguments])
+        return Result(exit.value.code or 0, output.getvalue())
+
+    return run
+
+
+@pytest.fixture(scope="session")
+def shop_files(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("shop")
+    retail.write(folder, retail.Shop(customers=300, weeks=80))
+    return folder
+
+
+@pytest.fixture(scope="session")
+def shop(cli, shop_files):
+    columns = "--entity customer_id --time tran_dt --amount dollars --quantity qty --order order_id".split()
+    cli("add", shop_files / "rw_sales.csv", "--name", "shop", *columns).ok()
+    cli("build").ok()
+    return "shop"
+
+
+@pytest.fixture(scope="session")
+def store(workspace, shop):
+    return open_store(workspace)
+
+
+@pytest.fixture(scope="session")
+def trained(cli, shop):
+    cli("train", "propensity", "--on", shop).ok()
+    return f"propensity_{shop}"
+
+
+@pytest.fixture(scope="session")
+def shared_data():
+    """The folder of public datasets, which are not part of the project."""
+    if not (folder := os.environ.get("LOOKBACK_TEST_DATA")):
+        pytest.skip("LOOKBACK_TEST_DATA is not set")
+    return Path(folder).resolve()
