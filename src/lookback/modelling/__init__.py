@@ -1,0 +1,1 @@
+"""Splits, fitting, calibration, metrics and saved models, shared by every study."""

@@ -1,0 +1,43 @@
+"""From scores to probabilities, without changing their order."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+from scipy.special import expit, logit
+
+EDGE = 1e-12  # a forest can say exactly 0 or 1, whose log-odds are infinite
+SLOPES = (0.05, 5.0)  # above zero, so that a luckless validation set cannot flatten or reverse the ranking
+
+
+@dataclass(frozen=True)
+class Calibration:
+    """Platt scaling: a straight line in log-odds. Unlike isotonic regression, it makes no ties."""
+
+    slope: float = 1.0
+    intercept: float = 0.0
+
+    def __call__(self, scores: np.ndarray) -> np.ndarray:
+        return expit(self.slope * _log_odds(scores) + self.intercept)
+
+    @classmethod
+    def fit(cls, scores: np.ndarray, labels: np.ndarray) -> "Calibration":
+        """The line of greatest likelihood. The scores must be of rows that the model did not learn from."""
+        from scipy.optimize import minimize_scalar  # slow to import, and serving does not need it
+
+        def loss(slope: float) -> float:
+            margin = slope * _log_odds(scores) + cls(slope).centred(scores, labels).intercept
+            return float(np.mean(np.logaddexp(0, margin) - labels * margin))
+
+        return cls(float(minimize_scalar(loss, bounds=SLOPES, method="bounded").x)).centred(scores, labels)
+
+    def centred(self, scores: np.ndarray, labels: np.ndarray) -> "Calibration":
+        """The same slope, with the intercept at which the mean probability is the share of positive labels."""
+        from scipy.optimize import brentq
+
+        margin, rate = self.slope * _log_odds(scores), labels.mean()
+        reach = np.abs(margin).max() + abs(logit(rate)) + 1
+        return replace(self, intercept=brentq(lambda shift: expit(margin + shift).mean() - rate, -reach, reach))
+
+
+def _log_odds(scores: np.ndarray) -> np.ndarray:
+    return logit(scores.clip(EDGE, 1 - EDGE))

@@ -1,0 +1,64 @@
+"""Reading an MLlib model into plain arrays."""
+
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import pyarrow.parquet as pq
+from pyspark.ml.classification import GBTClassificationModel, LogisticRegressionModel, RandomForestClassificationModel
+from pyspark.ml.regression import GeneralizedLinearRegressionModel
+
+from lookback.modelling.predictors import LEAF, Linear, Link, Predictor, Trees
+from lookback.modelling.preprocessing import Preprocessing
+
+
+def export(model: Any, preprocessing: Preprocessing, matrix: np.ndarray, folder: Path) -> Predictor:
+    """`model` was fitted to `preprocessing(matrix)`. `folder` is a free path that the engine can write to."""
+    margin: Linear | Trees
+    link: Link
+    if isinstance(model, LogisticRegressionModel | GeneralizedLinearRegressionModel):
+        margin = Linear(model.coefficients.toArray(), float(model.intercept))
+        link = "logit" if isinstance(model, LogisticRegressionModel) else model.getLink()  # type: ignore[assignment]
+        weights = np.abs(margin.coefficients) * preprocessing(matrix).std(axis=0)
+    elif isinstance(model, RandomForestClassificationModel | GBTClassificationModel):
+        margin, link = _trees(model, folder)
+        weights = model.featureImportances.toArray()
+    else:
+        raise TypeError(f"There is no export for {type(model).__name__}.")
+    importances = np.bincount(preprocessing.sources, weights, minlength=matrix.shape[1])
+    return Predictor(preprocessing, margin, link, importances / (importances.sum() or 1))
+
+
+def _trees(model: RandomForestClassificationModel | GBTClassificationModel, folder: Path) -> tuple[Trees, Link]:
+    # Spark Connect shows a tree's nodes only in the files that the model saves.
+    model.write().save(str(folder))
+    table = pq.read_table(folder / "data").flatten().flatten()
+    nodes = table.rename_columns([name.rpartition(".")[2] for name in table.column_names]).to_pandas()
+    nodes = nodes.sort_values(["treeID", "id"])
+    tree, is_leaf = nodes["treeID"].to_numpy(), nodes["leftChild"].to_numpy() < 0
+
+    link: Link
+    if isinstance(model, GBTClassificationModel):
+        # MLlib boosts half the log-odds.
+        outputs, link = 2 * np.array(model.treeWeights)[tree] * nodes["prediction"].to_numpy(), "logit"
+    else:
+        outputs, link = _forest_votes(nodes), "identity"
+    thresholds = [0.0 if len(each) == 0 else each[0] for each in nodes["leftCategoriesOrThreshold"]]
+    trees = Trees(
+        inputs=model.numFeatures,
+        sizes=np.bincount(tree),
+        feature=np.where(is_leaf, LEAF, nodes["featureIndex"]),
+        value=np.where(is_leaf, outputs, thresholds),
+        left=nodes["leftChild"].to_numpy(),
+        right=nodes["rightChild"].to_numpy(),
+    )
+    return trees, link
+
+
+def _forest_votes(nodes: pd.DataFrame) -> np.ndarray:
+    """Each node's share of positive rows, over the number of trees. A tree whose sample was empty has no vote."""
+    counts = np.stack(nodes["impurityStats"].tolist())
+    totals = counts.sum(axis=1)
+    voters = nodes["treeID"][totals > 0].nunique()
+    return counts[:, 1:].sum(axis=1) / np.where(totals > 0, totals, 1) / voters

@@ -1,0 +1,163 @@
+"""The figures by which models are judged."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from datetime import datetime
+
+import numpy as np
+import pandas as pd
+from sklearn import metrics
+
+from lookback.modelling.intervals import Estimate, resampled_weights
+from lookback.modelling.ranking import Ranking, deciles, places
+from lookback.modelling.rows import Rows
+
+
+@dataclass(frozen=True)
+class RankingQuality:
+    """A list is drawn up on one date, so rows are compared within a date, and each figure is the mean over dates."""
+
+    roc_auc: Estimate
+    pr_auc: Estimate
+    lift_at_10: Estimate
+    roc_auc_by_date: dict[datetime, Estimate]
+    roc_auc_pooled: float
+    roc_auc_behind: Estimate  # the first scorer's AUC less this one's, on the same resamples
+    rankings: tuple[Ranking, ...]
+
+
+@dataclass(frozen=True)
+class ProbabilityQuality:
+    brier: float
+    log_loss: float
+    ece: float
+    mean_probability: float
+    positive_rate: float
+
+
+@dataclass(frozen=True)
+class Confusion:
+    threshold: float
+    true_positives: int
+    false_positives: int
+    false_negatives: int
+    true_negatives: int
+    precision: float
+    recall: float
+    f1: float
+    accuracy: float
+
+
+@dataclass(frozen=True)
+class AmountQuality:
+    mae: float
+    rmse: float
+    r2: float
+    predicted_total: float
+    actual_total: float
+
+
+def mean_auc(rows: Rows, scores: np.ndarray) -> float:
+    return float(np.mean([Ranking.of(rows.labels[at], scores[at]).roc_auc() for at in rows.rankable_dates().values()]))
+
+
+def compare_rankings(rows: Rows, scores: Mapping[str, np.ndarray], seed: int) -> dict[str, RankingQuality]:
+    """Judge several scorers on the same rows and the same resamples of entities."""
+    dates = rows.rankable_dates()
+    orders = [[(rows.labels[at], places(each[at]), at) for at in dates.values()] for each in scores.values()]
+
+    def figures(weights: np.ndarray) -> np.ndarray:
+        """scorers x dates x (ROC AUC, PR AUC, lift)"""
+        return np.array([[_figures(Ranking.weighted(y, p, weights[at])) for y, p, at in each] for each in orders])
+
+    observed = figures(np.ones(len(rows)))
+    resampled = np.array([figures(weights) for weights in resampled_weights(rows.entities, seed)])
+    means, resampled_means = observed.mean(axis=1), np.ma.masked_invalid(resampled).mean(axis=2).filled(np.nan)
+    return {
+        name: RankingQuality(
+            roc_auc=Estimate.of(means[i, 0], resampled_means[:, i, 0]),
+            pr_auc=Estimate.of(means[i, 1], resampled_means[:, i, 1]),
+            lift_at_10=Estimate.of(means[i, 2], resampled_means[:, i, 2]),
+            roc_auc_by_date={
+                date: Estimate.of(observed[i, j, 0], resampled[:, i, j, 0]) for j, date in enumerate(dates)
+            },
+            roc_auc_pooled=Ranking.of(rows.labels, each).roc_auc(),
+            roc_auc_behind=Estimate.of(means[0, 0] - means[i, 0], resampled_means[:, 0, 0] - resampled_means[:, i, 0]),
+            rankings=tuple(Ranking.of(rows.labels[at], each[at]) for at in dates.values()),
+        )
+        for i, (name, each) in enumerate(scores.items())
+    }
+
+
+def _figures(ranking: Ranking) -> tuple[float, float, float]:
+    if not ranking.has_both_outcomes:
+        return np.nan, np.nan, np.nan
+    return ranking.roc_auc(), ranking.pr_auc(), ranking.lift_at_10()
+
+
+def reliability(labels: np.ndarray, probabilities: np.ndarray) -> pd.DataFrame:
+    """Mean `predicted` and `observed` rates, and `rows`, in ten bins of about equal size."""
+    bins = np.searchsorted(np.quantile(probabilities, np.linspace(0, 1, 11)[1:-1]), probabilities)
+    groups = pd.DataFrame({"predicted": probabilities, "observed": labels}).groupby(bins)
+    return groups.mean().assign(rows=groups.size())
+
+
+def probability_quality(labels: np.ndarray, probabilities: np.ndarray) -> ProbabilityQuality:
+    bins = reliability(labels, probabilities)
+    return ProbabilityQuality(
+        brier=float(metrics.brier_score_loss(labels, probabilities)),
+        log_loss=float(metrics.log_loss(labels, probabilities.clip(0, 1), labels=[0, 1])),
+        ece=float(np.average((bins["predicted"] - bins["observed"]).abs(), weights=bins["rows"])),
+        mean_probability=float(probabilities.mean()),
+        positive_rate=float(labels.mean()),
+    )
+
+
+def best_f1_threshold(labels: np.ndarray, probabilities: np.ndarray) -> float:
+    precision, recall, thresholds = metrics.precision_recall_curve(labels, probabilities)
+    f1 = 2 * precision * recall / np.maximum(precision + recall, np.finfo(float).tiny)
+    return float(thresholds[f1[:-1].argmax()])
+
+
+def confusion(labels: np.ndarray, probabilities: np.ndarray, threshold: float) -> Confusion:
+    flagged = (probabilities >= threshold).astype(int)
+    tn, fp, fn, tp = metrics.confusion_matrix(labels, flagged, labels=[0, 1]).ravel().tolist()
+    precision, recall, f1, _ = metrics.precision_recall_fscore_support(
+        labels, flagged, average="binary", zero_division=0
+    )
+    return Confusion(threshold, tp, fp, fn, tn, float(precision), float(recall), float(f1), (tp + tn) / len(labels))
+
+
+def amount_quality(actual: np.ndarray, predicted: np.ndarray) -> AmountQuality:
+    return AmountQuality(
+        mae=float(metrics.mean_absolute_error(actual, predicted)),
+        rmse=float(metrics.root_mean_squared_error(actual, predicted)),
+        r2=float(metrics.r2_score(actual, predicted)),
+        predicted_total=float(predicted.sum()),
+        actual_total=float(actual.sum()),
+    )
+
+
+def decile_table(rows: Rows, probabilities: np.ndarray, expected_amounts: np.ndarray | None = None) -> pd.DataFrame:
+    """Each date's list is cut into tenths as a scored file is, and the same tenths of all dates are taken together."""
+    tenth = np.empty(len(rows), dtype=int)
+    for at in rows.dates().values():
+        tenth[at[np.argsort(-probabilities[at], kind="stable")]] = deciles(len(at))
+    columns = {"predicted_rate": probabilities, "observed_rate": rows.labels}
+    if expected_amounts is not None and rows.amounts is not None:
+        columns |= {"expected_amount": expected_amounts, "observed_amount": rows.amounts}
+    groups = pd.DataFrame({"decile": tenth, **columns}).groupby("decile")
+    positives = groups["observed_rate"].sum()
+    counts = pd.DataFrame({"rows": groups.size(), "positives": positives})
+    table = counts.join(groups.mean())
+    table["lift"] = table["observed_rate"] / rows.labels.mean()
+    table["cumulative_share"] = positives.cumsum() / positives.sum()
+    return table.reset_index()
+
+
+def feature_summary(rows: Rows) -> pd.DataFrame:
+    percentiles = [0.001, 0.01, 0.05, 0.1, 0.2, 0.25, 0.3, 0.4, 0.5, 0.6, 0.7, 0.75, 0.8, 0.9, 0.95, 0.99, 0.999]
+    values = pd.DataFrame(np.where(np.isfinite(rows.matrix), rows.matrix, np.nan), columns=list(rows.features))
+    summary = values.describe(percentiles).T.astype({"count": int})
+    summary.insert(1, "null_share", values.isna().mean())
+    return summary.rename_axis("feature").reset_index()

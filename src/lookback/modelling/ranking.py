@@ -1,0 +1,71 @@
+"""How well scores order one set of rows. Rows with equal scores share their places."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+
+@dataclass(frozen=True)
+class Ranking:
+    """The positive and negative rows at or above each distinct score, highest first, after a leading zero."""
+
+    positives: np.ndarray
+    negatives: np.ndarray
+
+    @classmethod
+    def of(cls, labels: np.ndarray, scores: np.ndarray) -> "Ranking":
+        return cls.weighted(labels, places(scores), np.ones(len(labels)))
+
+    @classmethod
+    def weighted(cls, labels: np.ndarray, places: np.ndarray, weights: np.ndarray) -> "Ranking":
+        """A bootstrap reweights the same order hundreds of times, which scikit-learn would sort anew each time."""
+        return cls(*(np.bincount(places + 1, weights * (labels == label)).cumsum() for label in (1, 0)))
+
+    @property
+    def has_both_outcomes(self) -> bool:
+        return bool(self.positives[-1] and self.negatives[-1])
+
+    @property
+    def recall(self) -> np.ndarray:
+        return self.positives / self.positives[-1]
+
+    @property
+    def false_positive_rate(self) -> np.ndarray:
+        return self.negatives / self.negatives[-1]
+
+    @property
+    def precision(self) -> np.ndarray:
+        rows = self.positives + self.negatives
+        return self.positives / np.where(rows > 0, rows, 1)
+
+    def roc_auc(self) -> float:
+        return float(np.trapezoid(self.recall, self.false_positive_rate))
+
+    def pr_auc(self) -> float:
+        """Average precision."""
+        return float((np.diff(self.recall) * self.precision[1:]).sum())
+
+    def lift_at_10(self) -> float:
+        """The share of positives in the top tenth, over the share among all."""
+        return float(self.gains(np.array(0.1)) / 0.1)
+
+    def gains(self, shares: np.ndarray) -> np.ndarray:
+        """The share of all positives that lies in each top share of the rows."""
+        rows = self.positives + self.negatives
+        return np.interp(shares, rows / rows[-1], self.recall)
+
+    def roc_curve(self, false_positive_rates: np.ndarray) -> np.ndarray:
+        return np.interp(false_positive_rates, self.false_positive_rate, self.recall)
+
+    def pr_curve(self, recalls: np.ndarray) -> np.ndarray:
+        return self.precision[np.searchsorted(self.recall, recalls).clip(min=1)]
+
+
+def places(scores: np.ndarray) -> np.ndarray:
+    """0 for the highest score, 1 for the next distinct one, and so on."""
+    return np.unique(-scores, return_inverse=True)[1]
+
+
+def deciles(count: int) -> np.ndarray:
+    """The tenth that each row of a ranked list is in. 1 is the top."""
+    return np.arange(count) * 10 // max(count, 1) + 1

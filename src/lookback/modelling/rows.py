@@ -1,0 +1,67 @@
+"""The rows that a model learns from or is judged on."""
+
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass, replace
+from datetime import datetime
+
+import numpy as np
+import pandas as pd
+
+STAMP = "event_timestamp"
+
+
+@dataclass(frozen=True)
+class Rows:
+    """Sorted by stamp and entity, so that nothing learned from them depends on the order in which they arrived."""
+
+    entities: np.ndarray
+    stamps: pd.DatetimeIndex
+    features: tuple[str, ...]
+    matrix: np.ndarray  # rows x features, float64, NaN for null
+    labels: np.ndarray  # 0 or 1
+    amounts: np.ndarray | None = None
+
+    @classmethod
+    def of(
+        cls, frame: pd.DataFrame, entity: str, features: Sequence[str], label: str, amount: str | None = None
+    ) -> "Rows":
+        frame = frame.sort_values([STAMP, entity])
+        return cls(
+            entities=frame[entity].to_numpy(),
+            stamps=pd.DatetimeIndex(pd.to_datetime(frame[STAMP], utc=True)),
+            features=tuple(features),
+            matrix=feature_matrix(frame, features),
+            labels=frame[label].to_numpy(dtype=np.int64),
+            amounts=frame[amount].to_numpy(dtype=np.float64) if amount else None,
+        )
+
+    def __len__(self) -> int:
+        return len(self.labels)
+
+    def column(self, feature: str) -> np.ndarray:
+        return self.matrix[:, self.features.index(feature)]
+
+    def where(self, keep: np.ndarray) -> "Rows":
+        return replace(
+            self,
+            entities=self.entities[keep],
+            stamps=self.stamps[keep],
+            matrix=self.matrix[keep],
+            labels=self.labels[keep],
+            amounts=None if self.amounts is None else self.amounts[keep],
+        )
+
+    def at(self, stamps: Collection[datetime]) -> "Rows":
+        return self.where(self.stamps.isin(stamps))
+
+    def dates(self) -> dict[datetime, np.ndarray]:
+        """The positions of each stamp's rows."""
+        return {stamp.to_pydatetime(): np.flatnonzero(self.stamps == stamp) for stamp in self.stamps.unique()}
+
+    def rankable_dates(self) -> dict[datetime, np.ndarray]:
+        """The same, for the stamps that have both outcomes. At any other, no order is better than another."""
+        return {stamp: at for stamp, at in self.dates().items() if 0 < self.labels[at].sum() < len(at)}
+
+
+def feature_matrix(frame: pd.DataFrame, features: Sequence[str]) -> np.ndarray:
+    return frame[list(features)].astype(np.float64).to_numpy()

@@ -1,0 +1,1 @@
+"""Pages, figures and tables, shared by every study."""

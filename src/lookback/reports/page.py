@@ -1,0 +1,77 @@
+"""A report's folder: one self-contained page, with its metrics, tables and figures beside it as files."""
+
+import base64
+import math
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from datetime import date
+from pathlib import Path
+from typing import Any
+
+import orjson
+import pandas as pd
+from jinja2 import ChoiceLoader, Environment, PackageLoader, StrictUndefined
+from matplotlib.figure import Figure
+
+from lookback.modelling.intervals import Estimate
+from lookback.reports.tables import write_csv
+
+DOTS_PER_INCH = 160
+
+
+@dataclass(frozen=True)
+class Report:
+    metrics: Mapping[str, Any]
+    tables: Mapping[str, pd.DataFrame]
+    figures: Mapping[str, Figure]
+
+    def write(self, folder: Path, package: str, **context: Any) -> None:
+        """The page is `package`'s templates/report.html, which extends page.html and sees `tables` and `figures`."""
+        (folder / "tables").mkdir(parents=True)
+        (folder / "figures").mkdir()
+        (folder / "metrics.json").write_bytes(orjson.dumps(self.metrics, option=orjson.OPT_INDENT_2))
+        for name, table in self.tables.items():
+            write_csv(table, folder / "tables" / f"{name}.csv")
+        images = {}
+        for name, figure in self.figures.items():
+            path = folder / "figures" / f"{name}.png"
+            figure.savefig(path, dpi=DOTS_PER_INCH, metadata={"Software": None})
+            images[name] = f"data:image/png;base64,{base64.b64encode(path.read_bytes()).decode()}"
+        page = templates(package).get_template("report.html").render(tables=self.tables, figures=images, **context)
+        (folder / "report.html").write_text(page, encoding="utf-8")
+
+
+def templates(package: str) -> Environment:
+    environment = Environment(
+        loader=ChoiceLoader([PackageLoader(package), PackageLoader(__package__)]),
+        autoescape=True,
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    environment.filters |= {
+        "whole": _formatted(",.0f"),
+        "percent": _formatted(".0%"),
+        "percent1": _formatted(".1%"),
+        "score": _formatted(".3f"),
+        "number": _number,
+        "interval": _interval,
+        "day": _day,
+    }
+    return environment
+
+
+def _formatted(spec: str) -> Callable[[float], str]:
+    return lambda value: format(value, spec) if math.isfinite(value) else "n/a"
+
+
+def _number(value: float) -> str:
+    return _formatted(",.0f" if abs(value) >= 100 else ".3g")(value)
+
+
+def _interval(estimate: Estimate, spec: str = ".3f") -> str:
+    return f"{estimate.low:{spec}} to {estimate.high:{spec}}"
+
+
+def _day(when: date) -> str:
+    return f"{when.day}\N{NO-BREAK SPACE}{when:%b}\N{NO-BREAK SPACE}{when.year}"

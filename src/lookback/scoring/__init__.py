@@ -1,0 +1,1 @@
+"""Scores from a saved model: a ranked file, or answers over HTTP."""

@@ -1,0 +1,72 @@
+"""Who will buy in the next few periods, and how much will they spend?"""
+
+from typing import Annotated
+
+import typer
+
+from lookback import engine
+from lookback.history import History
+from lookback.modelling.fitting import Fitter
+from lookback.modelling.learners import BOOSTED_TREES, FOREST, LOGISTIC, POISSON
+from lookback.modelling.selection import choose, refit
+from lookback.modelling.splits import ABOUT_FOUR_WEEKS, Horizon, month_ends, split_by_time
+from lookback.progress import console, plain_errors, step
+from lookback.studies import propensity
+from lookback.workspace import Workspace
+
+
+def main(
+    on: Annotated[str, typer.Option(metavar="NAME", help="The source, as named in `lookback add`.")],
+    horizon: Annotated[
+        int | None, typer.Option(min=1, metavar="N", help="Periods to look forward. By default, about four weeks.")
+    ] = None,
+    seed: Annotated[int, typer.Option(min=0, max=2**31 - 1, help="For the trees and the intervals.")] = 125,
+) -> None:
+    """Predict who will buy and how much, test that on later dates, and write a report and a model."""
+    workspace = Workspace.find()
+    history = History.open(workspace, on)
+    ahead = Horizon(horizon or ABOUT_FOUR_WEEKS[history.grain], history.grain)
+
+    # One reference date a month. The outcomes of each part are complete before the next part begins.
+    stamps = history.stamps()
+    split = split_by_time(month_ends(stamps), ahead, complete_before=stamps[-1])
+    spark = engine.session(workspace)
+    with step("Retrieving features and labels"):
+        sample = propensity.retrieve(history, split, ahead)
+    known, spenders = sample.before_test, sample.spenders
+
+    with Fitter(spark, workspace.data, seed) as fitter:
+        # The figure to beat: a forest on window totals and calendar parts. It fits while the choice is made.
+        reference = fitter.start(FOREST, known, without=propensity.timing_features(known))
+
+        with step(f"Fitting candidates on {len(sample.train):,} rows"):
+            choice = choose(
+                fitter,
+                sample.train,
+                sample.validation,
+                quick=[LOGISTIC, BOOSTED_TREES],
+                slow=[FOREST],
+                doubtful=propensity.CALENDAR,
+            )
+
+        with step(f"Fitting the {choice.best.name} on {len(known):,} rows"):
+            # Expected sales are the probability of a purchase times the amount spent given one.
+            spending = (
+                fitter.start(POISSON, spenders, target=spenders.amounts, without=choice.best.without)
+                if spenders
+                else None
+            )
+            classifier = refit(fitter, choice, known, sample.validation)
+            amount, baseline = spending.result() if spending else None, reference.result()
+
+    # Nothing is learned from here on.
+    with step(f"Testing on {len(sample.test):,} later rows and writing the report"):
+        results = propensity.evaluate(sample, classifier, amount, baseline, seed)
+        page = propensity.publish(results)
+    console.print(propensity.summary(results))
+    console.print(f"Report: {page}")
+
+
+if __name__ == "__main__":
+    with plain_errors():
+        typer.run(main)
