@@ -3,6 +3,7 @@
 ) %}
 {%- set spans = lookback.checked_spans(horizons + var('horizons', []), 'Horizons') -%}
 {%- set parsed = lookback.parse_measures(measures) -%}
+{%- set slots = lookback.total_slots(parsed, flag) -%}
 
 {{- config(meta={'labels': {'flag': flag}}) -}}
 
@@ -23,9 +24,9 @@ horizon_edges as (
 select
     {{ lookback.row_key(entity) }}
     {%- for span in spans %},
-    cast(ahead_{{ span }}.{{ flag }} > now.{{ flag }} as int) as {{ flag }}_next_{{ span }}{{ grain[0] }}
+    cast({{ lookback.total_between(slots, flag, 'now', 'ahead_' ~ span) }} > 0 as int) as {{ flag }}_next_{{ span }}{{ grain[0] }}
     {%- for measure in parsed %},
-    {{ lookback.total_between(measure, 'now', 'ahead_' ~ span) }} as {{ measure.name }}_next_{{ span }}{{ grain[0] }}
+    {{ lookback.total_between(slots, measure.name, 'now', 'ahead_' ~ span) }} as {{ measure.name }}_next_{{ span }}{{ grain[0] }}
     {%- endfor %}
     {%- endfor %}
 from horizon_edges

@@ -64,15 +64,3 @@
         ) }}
     {% endfor %}
 {% endmacro %}
-
-
-{# A measure's total after one set of running totals and through another. Either is null before the first period. #}
-{% macro total_between(measure, earlier, later) -%}
-    {%- set name = measure.name -%}
-    {%- if measure.function == 'sum' -%}
-        (({{ later }}.{{ name }} - coalesce({{ earlier }}.{{ name }}, 0)) * 1e6
-            + ({{ later }}.{{ name }}__millionths - coalesce({{ earlier }}.{{ name }}__millionths, 0))) / 1e6
-    {%- else -%}
-        {{ later }}.{{ name }} - coalesce({{ earlier }}.{{ name }}, 0)
-    {%- endif -%}
-{%- endmacro %}

@@ -4,18 +4,20 @@
 ) %}
 {%- set spans = lookback.checked_spans([1] + windows, 'Windows') -%}
 {%- set parsed = lookback.parse_measures(measures, splits) -%}
-{%- set counted = parsed + [{'name': flag}, {'name': 'active_days'}] -%}
+{%- set slots = lookback.total_slots(parsed, flag) -%}
+{%- set counted = parsed | map(attribute='name') | list + [flag, 'active_days'] -%}
 {%- set suffix = {1: ''} -%}
 {%- for span in spans[1:] %}{% do suffix.update({span: '_' ~ span ~ grain[0]}) %}{% endfor -%}
 
 {%- set sums = [] -%}
-{%- for measure in counted %}{% for span in spans -%}
-    {% do sums.append((measure.name ~ suffix[span], lookback.total_between(measure, 'ago_' ~ span, 'now'))) %}
+{%- for name in counted %}{% for span in spans -%}
+    {%- set slot = '__active_days' if name == 'active_days' else name -%}
+    {% do sums.append((name ~ suffix[span], lookback.total_between(slots, slot, 'ago_' ~ span, 'now'))) %}
 {%- endfor %}{% endfor -%}
 
 {%- set quotients = [] -%}
 {%- for name, pair in ratios.items() -%}
-    {%- do lookback.require_measures(pair, counted | map(attribute='name') | list, 'The ratio ' ~ name) -%}
+    {%- do lookback.require_measures(pair, counted, 'The ratio ' ~ name) -%}
     {%- for span in spans %}{% do quotients.append((name ~ suffix[span], pair[0] ~ suffix[span], pair[1] ~ suffix[span])) %}{% endfor -%}
 {%- endfor -%}
 {%- for part in parsed if part.split %}{% for span in splits[part.split].get('shares', spans[-2:][:1]) -%}
@@ -25,18 +27,20 @@
     {%- do quotients.append((part.name ~ suffix[span] ~ '_perc', part.name ~ suffix[span], part.of ~ suffix[span])) -%}
 {%- endfor %}{% endfor -%}
 {%- for name in ((measures | list)[:1] if trends is none else trends) -%}
-    {%- do lookback.require_measures([name], counted | map(attribute='name') | list, 'trends') -%}
+    {%- do lookback.require_measures([name], counted, 'trends') -%}
     {%- for short, long in zip(spans, spans[1:]) -%}
         {% do quotients.append((name ~ '_' ~ short ~ grain[0] ~ '_over' ~ suffix[long], name ~ suffix[short], name ~ suffix[long])) %}
     {%- endfor -%}
 {%- endfor -%}
 
+{%- set now = {} -%}
+{%- for slot in slots %}{% do now.update({slot.strip('_'): 'now[' ~ loop.index0 ~ ']'}) %}{% endfor -%}
 {%- set timing = [
-    ('active_days_lifetime', 'now.active_days'),
-    ('recency_days', 'unix_date(period_end) + 1 - now.__last_day'),
-    ('tenure_days', 'unix_date(period_end) + 1 - now.__first_day'),
-    ('last_gap_days', 'now.__last_day - now.__day_before_last'),
-    ('mean_gap_days', 'try_divide(now.__last_day - now.__first_day, now.active_days - 1)'),
+    ('active_days_lifetime', now.active_days),
+    ('recency_days', 'unix_date(period_end) + 1 - ' ~ now.last_day),
+    ('tenure_days', 'unix_date(period_end) + 1 - ' ~ now.first_day),
+    ('last_gap_days', now.last_day ~ ' - ' ~ now.day_before_last),
+    ('mean_gap_days', 'try_divide(' ~ now.last_day ~ ' - ' ~ now.first_day ~ ', ' ~ now.active_days ~ ' - 1)'),
 ] -%}
 {%- do quotients.append(('overdue', 'recency_days', 'mean_gap_days')) -%}
 {%- set calendar = ['year', 'month', 'weekofyear'] -%}
@@ -49,7 +53,10 @@
     ) }}
 {%- endfor -%}
 
-{{- config(meta={'feature_view': {'entities': [entity], 'grain': grain, 'event_time': time, 'not_features': ['period_end']}}) -}}
+{{- config(
+    partition_by='stamp_month',
+    meta={'feature_view': {'entities': [entity], 'grain': grain, 'event_time': time, 'not_features': ['period_end']}},
+) -}}
 
 with {{ lookback.running_totals(events, entity, time, grain, parsed, active, flag, history, gaps=true) }},
 
@@ -78,11 +85,10 @@ select
     *
     {%- for name, numerator, denominator in quotients %},
     try_divide({{ numerator }}, {{ denominator }}) as {{ name }}
+    {%- endfor %},
+    {%- for part in calendar %}
+    {{ part }}(period_end) as {{ part }},
     {%- endfor %}
-    {%- for part in calendar %},
-    {{ part }}(period_end) as {{ part }}
-    {%- endfor %}
+    left(cast(date_add(period_end, 1) as string), 7) as stamp_month
 from window_totals
--- Each period's rows lie together, so a reader skips the periods that it does not need.
-sort by event_timestamp
 {% endmacro %}

@@ -3,6 +3,8 @@
   totals_at() reads the running totals of any other period. Only periods with events are summed and stored.
 
   A sum is carried as two integers, whole units and millionths, so the difference of two running totals is exact.
+  A period's totals are an array, laid out by total_slots(). As a struct they would count as many fields, Spark would
+  not fuse the lookups with the grid, and it would copy an entity's whole history for each of its rows.
 #}
 {% macro running_totals(events, entity, time, grain, measures, active, flag, history, gaps=false) %}
 {%- set history = history or var('history', 'all') -%}
@@ -10,7 +12,7 @@
     {{ exceptions.raise_compiler_error("history must be 'all' or 'month_ends', not " ~ history) }}
 {%- endif -%}
 {%- set day = 'to_date(' ~ adapter.quote(time) ~ ')' -%}
-{%- set totals = [] -%}
+{%- set slots = lookback.total_slots(measures, flag) -%}
 
 closed as (
     select {{ lookback.period_of('as_of', grain) }} - 1 as last_period
@@ -37,8 +39,7 @@ periods as (
         {%- for measure in measures %}
         {%- set filter = ' filter (where ' ~ measure.filter ~ ')' if measure.filter else '' %}
         {%- for part in (['', '__millionths'] if measure.function == 'sum' else ['']) %}
-        {%- do totals.append(measure.name ~ part) %}
-        {{ measure.function }}({{ '__' ~ measure.of ~ part if measure.function == 'sum' else measure.argument }}){{ filter }} as {{ totals[-1] }},
+        {{ measure.function }}({{ '__' ~ measure.of ~ part if measure.function == 'sum' else measure.argument }}){{ filter }} as {{ measure.name ~ part }},
         {%- endfor %}
         {%- endfor %}
         -- A bit for each active day of the period: a second count(distinct) would triple the rows.
@@ -64,38 +65,38 @@ active_days as (
 running as (
     select
         __entity,
-        struct(
-            __period,
-            lead(__period) over (partition by __entity order by __period) as __next_period,
-            {%- for total in totals %}
-            sum(coalesce({{ total }}, 0)) over so_far as {{ total }},
+        __period,
+        coalesce(lead(__period) over by_period, last_period + 1) - __period as periods_held,
+        last_period,
+        array(
+            {%- for slot in slots if gaps or not slot.startswith('__') %}
+            {%- set sums = {flag: 'if(__days > 0, 1, 0)', '__active_days': 'bit_count(__days)'} %}
+            {%- if slot in ('__first_day', '__last_day', '__day_before_last') %}
+            {{ 'min' if slot == '__first_day' else 'max' }}({{ slot }}) over so_far
+            {%- else %}
+            sum({{ sums.get(slot, 'coalesce(' ~ slot ~ ', 0)') }}) over so_far
+            {%- endif %}{{ ',' if not loop.last }} -- [{{ loop.index0 }}]
             {%- endfor %}
-            {%- if gaps %}
-            min(__first_day) over so_far as __first_day,
-            max(__last_day) over so_far as __last_day,
-            max(__day_before_last) over so_far as __day_before_last,
-            sum(bit_count(__days)) over so_far as active_days,
-            {%- endif %}
-            sum(if(__days > 0, 1, 0)) over so_far as {{ flag }}
         ) as totals
-    from {{ 'active_days' if gaps else 'periods' }}
-    window so_far as (partition by __entity order by __period rows unbounded preceding)
+    from (select *, (select last_period from closed) as last_period from {{ 'active_days' if gaps else 'periods' }})
+    window
+        by_period as (partition by __entity order by __period),
+        so_far as (partition by __entity order by __period rows unbounded preceding)
 ),
 
 histories as (
     select
         __entity,
-        totals,
+        history[0].__period as first_period,
         last_period,
-        totals[0].__period as first_period,
-        -- For each period since the first, which entry of `totals` holds.
-        flatten(transform(
-            totals, (entry, i) -> array_repeat(i, coalesce(entry.__next_period, last_period + 1) - entry.__period)
-        )) as entries
+        -- Entry 0 stands for the time before the first period.
+        array_prepend(history.totals, array_repeat(0L, {{ slots | length }})) as totals,
+        -- For each period since the first, the entry of `totals` that holds.
+        flatten(transform(history, (active, i) -> array_repeat(i + 1, active.periods_held))) as entries
     from (
-        select __entity, sort_array(collect_list(totals)) as totals, (select last_period from closed) as last_period
+        select __entity, last_period, sort_array(collect_list(struct(__period, periods_held, totals))) as history
         from running
-        group by __entity
+        group by __entity, last_period
     )
 ),
 
@@ -111,9 +112,30 @@ grid as (
 {%- endmacro %}
 
 
-{# The running totals `offset` periods from a row of the grid: null before the first period and after the last. #}
+{% macro total_slots(measures, flag) %}
+    {% set slots = [flag] %}
+    {% for measure in measures %}
+        {% do slots.extend([measure.name] + ([measure.name ~ '__millionths'] if measure.function == 'sum' else [])) %}
+    {% endfor %}
+    {{ return(slots + ['__active_days', '__first_day', '__last_day', '__day_before_last']) }}
+{% endmacro %}
+
+
+{# The running totals `offset` periods from a row of the grid: zeros before the first period, null after the last. #}
 {% macro totals_at(offset) -%}
-    get(totals, get(entries, period - first_period {{ '%+d' % offset if offset }}))
+    {%- set entry = 'get(entries, period - first_period' ~ (' %+d' % offset if offset else '') ~ ')' -%}
+    get(totals, {{ 'coalesce(' ~ entry ~ ', 0)' if offset < 0 else entry }})
+{%- endmacro %}
+
+
+{# What was added to a total after one set of running totals and through another. #}
+{% macro total_between(slots, name, earlier, later) -%}
+    {%- set i = slots.index(name) -%}
+    {%- if name ~ '__millionths' in slots -%}
+        (({{ later }}[{{ i }}] - {{ earlier }}[{{ i }}]) * 1e6 + ({{ later }}[{{ i + 1 }}] - {{ earlier }}[{{ i + 1 }}])) / 1e6
+    {%- else -%}
+        {{ later }}[{{ i }}] - {{ earlier }}[{{ i }}]
+    {%- endif -%}
 {%- endmacro %}
 
 

@@ -19,8 +19,8 @@ JVM_OPTIONS = (
     "-Dhive.server2.custom.authentication.class=TokenCheck",  # Hive reads this one from system properties alone
     "-XX:+UseParallelGC",
     "-XX:+ExitOnOutOfMemoryError",
-    # The code that Spark generates for a hundred columns is past the size that the JIT takes by default.
-    "-XX:-DontCompileHugeMethods",
+    "-XX:+IgnoreUnrecognizedVMOptions",  # the next is Linux's alone
+    "-XX:+UseTransparentHugePages",
 )
 
 
@@ -46,7 +46,15 @@ def spark_conf(workspace: Workspace, thrift_port: int, connect_port: int) -> dic
         "spark.sql.warehouse.dir": str(workspace.warehouse),
         "spark.sql.parquet.outputTimestampType": "TIMESTAMP_MICROS",
         "spark.sql.shuffle.partitions": str(4 * cores),
-        "spark.sql.codegen.maxFields": "1000",
+        # Fused code for a wide row is one method, too long for the JIT. Unfused, Spark splits it into short ones.
+        "spark.sql.codegen.maxFields": "40",
+        "spark.sql.codegen.hugeMethodLimit": "8000",
+        "spark.sql.codegen.cache.maxEntries": "1000",
+        # A feature table has a folder for each month. Writing them side by side spares a sort of its wide rows.
+        "spark.sql.maxConcurrentOutputFileWriters": "48",
+        "spark.sql.optimizer.plannedWrite.enabled": "false",
+        "spark.sql.hive.manageFilesourcePartitions": "false",
+        "spark.sql.sources.parallelPartitionDiscovery.threshold": "10000",
         # dbt replaces tables from its own sessions, so no other session may remember their files.
         "spark.sql.filesourceTableRelationCacheSize": "0",
         "spark.sql.hive.filesourcePartitionFileCacheSize": "0",

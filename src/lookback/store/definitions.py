@@ -14,6 +14,7 @@ from feast.infra.offline_stores.contrib.spark_offline_store.spark_source import 
 from lookback.errors import LookbackError
 from lookback.workspace import Workspace
 
+MONTH_COLUMN, MONTH_FORMAT = "stamp_month", "%Y-%m"
 FEAST_TYPES = (
     (pa.types.is_boolean, types.Bool),
     (pa.types.is_integer, types.Int64),
@@ -67,7 +68,8 @@ def _view(node: dict[str, Any], nodes: dict[str, Any], schema: pa.Schema, entiti
     if absent := [column for column in (*keys, timestamp, created) if column and column not in schema.names]:
         raise LookbackError(f"The feature model {name} has no column {', '.join(absent)}. Add it, or mend its meta.")
 
-    left_out = {timestamp, created, *declared.get("not_features", [])}
+    by_month = MONTH_COLUMN in schema.names
+    left_out = {timestamp, created, MONTH_COLUMN, *declared.get("not_features", [])}
     fields = {
         column.name: Field(
             name=column.name,
@@ -90,6 +92,8 @@ def _view(node: dict[str, Any], nodes: dict[str, Any], schema: pa.Schema, entiti
         table=f"{node['schema']}.{node['alias']}",
         timestamp_field=timestamp,
         created_timestamp_column=created,
+        date_partition_column=MONTH_COLUMN if by_month else None,
+        date_partition_column_format=MONTH_FORMAT if by_month else None,
         tags=tags,
     )
     return FeatureView(

@@ -132,3 +132,13 @@ class Answer(OnlineResponse):
                 response.metadata.feature_names.val.append(name)
                 response.results.add(values=values, statuses=statuses, event_timestamps=times)
         return response
+
+
+def table_of(response: OnlineResponse, names: Sequence[str]) -> Rows:
+    """The answer of any online store to a request for these features of one view, as rows."""
+    if isinstance(response, Answer):
+        [found] = response.found
+        return found
+    columns = response.to_dict(include_event_timestamps=True)
+    stamps = [seconds * 10**6 or None for seconds in columns[names[0] + TIMESTAMP_POSTFIX]]
+    return stamps, [list(row) for row in zip(*(columns[name] for name in names), strict=True)]

@@ -14,7 +14,7 @@ from feast.feature_view import DUMMY_ENTITY_ID
 from feast.infra.offline_stores.contrib.spark_offline_store.spark_source import SparkSource
 from feast.types import Bool, Float32, Float64, Int32, Int64, String, UnixTimestamp
 
-from lookback.store.readers import Reader, column
+from lookback.store.readers import Reader, column, partitions
 
 SQL_TYPES = {Bool: "boolean", Int32: "int", Int64: "bigint", Float32: "float", Float64: "double", String: "string"}
 
@@ -60,7 +60,7 @@ def cast(reader: Reader, value: str, kind: str | None) -> str:
     return f"try_cast({value} as {reader.dialect.timestamp if kind == 'timestamp' else kind})" if kind else value
 
 
-def rows(reader: Reader, table: Table) -> str:
+def rows(reader: Reader, table: Table, only: Sequence[str] = ()) -> str:
     """The table under Feast's names and types, with its times as __stamp and __created."""
     name, source = reader.dialect.name, table.source
     stored = {served: stored for stored, served in source.field_mapping.items()}
@@ -68,12 +68,26 @@ def rows(reader: Reader, table: Table) -> str:
     wanted += [(source.timestamp_field, "timestamp", "__stamp")]
     wanted += [(source.created_timestamp_column or source.timestamp_field, "timestamp", "__created")]
     select = [f"{cast(reader, name(stored.get(each, each)), kind)} as {name(alias)}" for each, kind, alias in wanted]
-    return f"(select {', '.join(select)} from {reader.source(source)} as stored)"
+    return f"(select {', '.join(select)} from {reader.source(source, only)} as stored)"
 
 
-def stamps(reader: Reader, table: Table) -> list[datetime]:
-    found = column(reader, f"select distinct __stamp from {rows(reader, table)} as r where __stamp is not null")
+def stamps(reader: Reader, table: Table, only: Sequence[str] = ()) -> list[datetime]:
+    found = column(reader, f"select distinct __stamp from {rows(reader, table, only)} as r where __stamp is not null")
     return sorted(stamp.astimezone(UTC) for stamp in found)
+
+
+def _in_force(reader: Reader, table: Table, instants: Sequence[datetime]) -> list[datetime]:
+    """The stamps of a grid that are the latest at any of these instants."""
+    folders = partitions(reader.workspace, table.source)
+    # Such a stamp lies in the instant's own partition, or else in the one before.
+    counts = {bisect_right(folders, _partition(table, instant)) for instant in instants}
+    near = sorted({folder for count in counts for folder in folders[max(count - 2, 0) : count]})
+    published = stamps(reader, table, near) if near or not folders else []
+    return [published[count - 1] for count in sorted({bisect_right(published, at) for at in instants}) if count]
+
+
+def _partition(table: Table, instant: datetime) -> str:
+    return instant.astimezone(UTC).strftime(table.source.date_partition_column_format or "")
 
 
 def between(reader: Reader, table: Table, start: datetime | None, end: datetime | None) -> str:
@@ -85,8 +99,8 @@ def latest(reader: Reader, table: Table, start: datetime | None, end: datetime |
     """Each entity's last row in a range. On a grid that is the snapshot in force at the end, however old it is."""
     keyed = " and ".join(f"{reader.dialect.name(key)} is not null" for key in table.keys) or "true"
     if table.on_grid:
-        closed = [stamp for stamp in stamps(reader, table) if end is None or stamp <= end]
-        return f"(select * from {_snapshots(reader, table, closed[-1:])} as s where {keyed})"
+        last_stamp = _in_force(reader, table, [end or datetime.max.replace(tzinfo=UTC)])
+        return f"(select * from {_snapshots(reader, table, last_stamp)} as s where {keyed})"
     keys = [reader.dialect.name(key) for key in table.keys]
     found = between(reader, table, start, end)
     last = f"select {', '.join([*keys, 'max(__stamp) as __stamp'])} from {found} as r where {keyed} group by all"
@@ -118,25 +132,24 @@ def point_in_time(reader: Reader, frame: str, time: str, carried: Sequence[str],
 
 def _on_grid(reader: Reader, table: Table, frame: str, time: str) -> tuple[str, str]:
     """The snapshots that the frame needs, and SQL for the stamp of each of its rows: the join is then on equality."""
-    published = stamps(reader, table)
     days = column(reader, f"select distinct cast({time} as date) from {frame} as f where {time} is not null")
-    closed = {bisect_right(published, datetime(day.year, day.month, day.day, tzinfo=UTC)) for day in days}
-    needed = [published[count - 1] for count in sorted(closed) if count]
+    needed = _in_force(reader, table, [datetime(day.year, day.month, day.day, tzinfo=UTC) for day in days])
 
-    def search(among: Sequence[datetime]) -> str:
+    def search(among: Sequence[datetime], otherwise: str) -> str:
         if not among:
-            return cast(reader, "null", "timestamp")
+            return otherwise
         middle = len(among) // 2
         stamp = reader.dialect.instant(among[middle])
-        later = f"coalesce({search(among[middle + 1 :])}, {stamp})" if among[middle + 1 :] else stamp
-        return f"case when {time} >= {stamp} then {later} else {search(among[:middle])} end"
+        later, earlier = search(among[middle + 1 :], stamp), search(among[:middle], otherwise)
+        return f"case when {time} >= {stamp} then {later} else {earlier} end"
 
-    return _snapshots(reader, table, needed), search(needed)
+    return _snapshots(reader, table, needed), search(needed, cast(reader, "null", "timestamp"))
 
 
 def _snapshots(reader: Reader, table: Table, wanted: Sequence[datetime]) -> str:
     among = f"__stamp in ({', '.join(map(reader.dialect.instant, wanted))})" if wanted else "false"
-    return f"(select * from {rows(reader, table)} as r where {among})"
+    only = sorted({_partition(table, stamp) for stamp in wanted} & {*partitions(reader.workspace, table.source)})
+    return f"(select * from {rows(reader, table, only)} as r where {among})"
 
 
 def _off_grid(reader: Reader, join: Join, frame: str, time: str) -> str:

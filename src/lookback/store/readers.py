@@ -26,19 +26,33 @@ if TYPE_CHECKING:
 BATCH_ROWS = 10_000
 
 
-def local_files(workspace: Workspace, source: SparkSource) -> list[Path]:
-    """The Parquet files that are the whole source, or none if only Spark can tell what it holds."""
+def local_place(workspace: Workspace, source: SparkSource) -> Path | None:
+    """The Parquet file or folder that is the whole source, or None if only Spark can tell what it holds."""
     if source.table:
         schema, _, table = source.table.lower().rpartition(".")
         place = workspace.table_folder(schema or "default", table)
     elif source.path and source.file_format == "parquet" and not source.table_format:
         place = Path(source.path)
     else:
+        return None
+    return place if place.is_file() or next(_files(place), None) else None
+
+
+def partitions(workspace: Workspace, source: SparkSource) -> list[str]:
+    """The values of the source's date partition, in order, where folder names tell them and they sort as dates do."""
+    place, prefix = local_place(workspace, source), f"{source.date_partition_column}="
+    if place is None or source.date_partition_column_format not in ("%Y-%m", "%Y-%m-%d"):
         return []
+    return sorted(folder.name.removeprefix(prefix) for folder in place.glob(f"{prefix}[0-9]*"))
+
+
+def _files(place: Path) -> Iterator[Path]:
     if place.is_file():
-        return [place]
-    files = sorted(place.rglob("*.parquet"))
-    return [file for file in files if not any(part.startswith(("_", ".")) for part in file.relative_to(place).parts)]
+        yield place
+    elif place.is_dir():
+        for child in sorted(place.iterdir()):
+            if not child.name.startswith(("_", ".")) and (child.suffix == ".parquet" or child.is_dir()):
+                yield from _files(child)
 
 
 class FileReader:
@@ -48,9 +62,15 @@ class FileReader:
         self.workspace = workspace
         self.connection = connection
 
-    def source(self, source: SparkSource) -> str:
-        files = ", ".join(self.dialect.text(glob.escape(str(file))) for file in local_files(self.workspace, source))
-        return f"read_parquet([{files}], hive_types_autocast = false)"
+    def source(self, source: SparkSource, only: Sequence[str] = ()) -> str:
+        """The source, or only these of its partitions."""
+        place = local_place(self.workspace, source)
+        if place is None:
+            raise FileNotFoundError(f"The files of {source.name} have gone. Is a build under way?")
+        folders = [place / f"{source.date_partition_column}={value}" for value in only] or [place]
+        files = ", ".join(self.dialect.text(glob.escape(str(file))) for folder in folders for file in _files(folder))
+        partitioned = any("=" in child.name for child in place.glob("*"))
+        return f"read_parquet([{files}], hive_partitioning = {partitioned}, hive_types_autocast = false)"
 
     def frame(self, frame: pa.Table) -> str:
         self.connection.register("entity_frame", frame)
@@ -75,10 +95,16 @@ class SparkReader:
         """The engine runs in another folder than the caller."""
         return path if "://" in path else str(Path(path).resolve())
 
-    def source(self, source: SparkSource) -> str:
+    def source(self, source: SparkSource, only: Sequence[str] = ()) -> str:
+        """The source, or only these of its partitions."""
         if source.path:
-            return self.frame(self.spark.read.format(source.file_format).load(self.location(source.path)))
-        return source.get_table_query_string()
+            whole = self.frame(self.spark.read.format(source.file_format).load(self.location(source.path)))
+        else:
+            whole = source.get_table_query_string()
+        if not only:
+            return whole
+        among = ", ".join(map(self.dialect.text, only))
+        return f"(select * from {whole} where {self.dialect.name(source.date_partition_column)} in ({among}))"
 
     def frame(self, frame: "pa.Table | DataFrame") -> str:
         name = f"lookback_{uuid.uuid4().hex}"  # its own, so that retrievals in flight never meet
@@ -99,7 +125,7 @@ Reader = FileReader | SparkReader
 
 @contextmanager
 def fastest_reader(workspace: Workspace, sources: Sequence[SparkSource]) -> Iterator[Reader]:
-    if all(local_files(workspace, source) for source in sources):
+    if all(local_place(workspace, source) for source in sources):
         with duck.connect(workspace) as connection:
             connection.execute("set parquet_metadata_cache = true; set preserve_insertion_order = false")
             yield FileReader(workspace, connection)
