@@ -33,7 +33,7 @@ def main(
     spark = engine.session(workspace)
     with step("Retrieving features and labels"):
         sample = propensity.retrieve(history, split, ahead)
-    known, spenders = sample.before_test, sample.spenders
+    known = sample.before_test
 
     with Fitter(spark, workspace.data, seed) as fitter:
         # The figure to beat: a forest on window totals and calendar parts. It fits while the choice is made.
@@ -50,14 +50,14 @@ def main(
             )
 
         with step(f"Fitting the {choice.best.name} on {len(known):,} rows"):
-            # Expected sales are the probability of a purchase times the amount spent given one.
-            spending = (
-                fitter.start(POISSON, spenders, target=spenders.amounts, without=choice.best.without)
-                if spenders
-                else None
-            )
             classifier = refit(fitter, choice, known, sample.validation)
-            amount, baseline = spending.result() if spending else None, reference.result()
+
+        with step("Fitting the amount spent, and finishing the reference forest"):
+            # Expected sales are the probability of a purchase times the amount spent given one.
+            amount = None
+            if spenders := sample.spenders:
+                amount = fitter.start(POISSON, spenders, target=spenders.amounts, without=propensity.CALENDAR).result()
+            baseline = reference.result()
 
     # Nothing is learned from here on.
     with step(f"Testing on {len(sample.test):,} later rows and writing the report"):

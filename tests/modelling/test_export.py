@@ -62,6 +62,7 @@ def inputs_in_sql(preprocessing):
 
 @pytest.mark.parametrize("learner", [LOGISTIC, BOOSTED_TREES, FOREST, POISSON], ids=lambda each: each.name)
 def test_a_saved_model_gives_sparks_output(spark, tmp_path, learner):
+    (tmp_path := tmp_path / "sales [2021] 5%").mkdir()
     preprocessing = learner.preprocess(ROWS.matrix, [5, 0, 1, 2, 3, 4])
     target = ROWS.amounts if learner is POISSON else ROWS.labels
     estimator = learner.estimator(**learner.parameters | FEWER_TREES.get(learner.name, {}))

@@ -1,5 +1,6 @@
 """Fitting MLlib models on the engine, several at a time, with results that depend on the rows and the seed alone."""
 
+import re
 import tempfile
 from collections.abc import Collection, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor, wait
@@ -77,7 +78,8 @@ def spark_frame(spark: SparkSession, inputs: np.ndarray, target: np.ndarray, fil
     vectors = pa.FixedSizeListArray.from_arrays(inputs.ravel(), inputs.shape[1])
     table = pa.table({"row": np.arange(len(target)), "label": target.astype(np.float64), "inputs": vectors})
     pq.write_table(table, file)
-    ordered = spark.read.parquet(str(file)).repartition(1).sortWithinPartitions("row")
+    pattern = re.sub(r"[][{}*?\\]", r"\\\g<0>", str(file))  # Spark reads a path as a glob
+    ordered = spark.read.parquet(pattern).repartition(1).sortWithinPartitions("row")
     return ordered.select(array_to_vector(ordered["inputs"]).alias("features"), "label")
 
 

@@ -25,9 +25,9 @@ BOOSTED_TREES = Learner(
     "boosted trees",
     GBTClassifier,
     {
-        "maxIter": 40,
-        "maxDepth": 4,
-        "stepSize": 0.15,
+        "maxIter": 50,
+        "maxDepth": 3,
+        "stepSize": 0.1,
         "minInstancesPerNode": 50,
         "maxBins": 64,
         "featureSubsetStrategy": "0.3",
@@ -46,6 +46,7 @@ FOREST = Learner(
         "subsamplingRate": 0.7,
         "featureSubsetStrategy": "0.3",
         "impurity": "gini",
+        "cacheNodeIds": True,  # the same trees, a third sooner
     },
     nulls_as_zero,
 )

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from datetime import datetime
+from pathlib import Path
 
 import matplotlib
 import numpy as np
@@ -19,6 +20,7 @@ from lookback.modelling.splits import Horizon
 COLOURS = ("#0072b2", "#e69f00", "#009e73", "#cc79a7", "#56b4e9")
 ALERT, GREY = "#d55e00", "#9aa3ab"
 HALF_PAGE, WHOLE_PAGE = 4.8, 9.8  # inches
+DOTS_PER_INCH = 160
 GRID = np.linspace(0, 1, 201)
 
 styled = matplotlib.rc_context(
@@ -35,6 +37,12 @@ styled = matplotlib.rc_context(
         "figure.constrained_layout.use": True,
     }
 )
+
+
+@styled
+def save(figure: Figure, path: Path) -> None:
+    """Tick labels are made only now, so the style must hold here too."""
+    figure.savefig(path, dpi=DOTS_PER_INCH)
 
 
 @styled

@@ -14,9 +14,8 @@ from jinja2 import ChoiceLoader, Environment, PackageLoader, StrictUndefined
 from matplotlib.figure import Figure
 
 from lookback.modelling.intervals import Estimate
+from lookback.reports.figures import save
 from lookback.reports.tables import write_csv
-
-DOTS_PER_INCH = 160
 
 
 @dataclass(frozen=True)
@@ -35,7 +34,7 @@ class Report:
         images = {}
         for name, figure in self.figures.items():
             path = folder / "figures" / f"{name}.png"
-            figure.savefig(path, dpi=DOTS_PER_INCH, metadata={"Software": None})
+            save(figure, path)
             images[name] = f"data:image/png;base64,{base64.b64encode(path.read_bytes()).decode()}"
         page = templates(package).get_template("report.html").render(tables=self.tables, figures=images, **context)
         (folder / "report.html").write_text(page, encoding="utf-8")
@@ -52,8 +51,9 @@ def templates(package: str) -> Environment:
     environment.filters |= {
         "whole": _formatted(",.0f"),
         "percent": _formatted(".0%"),
-        "percent1": _formatted(".1%"),
+        "percent1": _formatted("z.1%"),
         "score": _formatted(".3f"),
+        "money": _formatted("z,.2f"),
         "number": _number,
         "interval": _interval,
         "day": _day,

@@ -2,7 +2,6 @@
 
 from pathlib import Path
 
-import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure
 
@@ -42,7 +41,6 @@ def publish(results: Results) -> Path:
             data=metrics["data"],
             titles=TITLES,
             holes=holes(sample.events_per_day),
-            top_fifth=float(np.mean([each.gains(np.array(0.2)) for each in results.rankings[MODEL].rankings])),
         )
         model.write(model_folder)
     return workspace.reports / name / "report.html"

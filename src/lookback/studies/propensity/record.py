@@ -8,7 +8,7 @@ from lookback.modelling.metrics import RankingQuality
 from lookback.modelling.saved import Card
 from lookback.modelling.selection import Candidate
 from lookback.studies.propensity.evaluation import MODEL, Results
-from lookback.studies.propensity.sample import ELIGIBILITY, Sample
+from lookback.studies.propensity.sample import CALENDAR, ELIGIBILITY, Sample
 
 
 def metrics_of(results: Results) -> dict[str, Any]:
@@ -27,7 +27,7 @@ def metrics_of(results: Results) -> dict[str, Any]:
         "test": _ranking(results.rankings[MODEL]) | asdict(results.probabilities) | asdict(results.confusion),
         "baselines": baselines,
         "sales": {name: asdict(quality) for name, quality in results.sales.items()},
-        "candidates": [candidate_row(each, chosen=each is choice.best) for each in choice.candidates],
+        "candidates": [_candidate(each, results) for each in choice.candidates],
         "data": _data_range(results.sample),
     }
 
@@ -49,14 +49,14 @@ def card_of(results: Results, name: str) -> Card:
     return Card(name, view, entity, sample.rows.features, ELIGIBILITY, metrics.pop("data"), parameters, metrics)
 
 
-def candidate_row(candidate: Candidate, chosen: bool) -> dict[str, Any]:
+def _candidate(candidate: Candidate, results: Results) -> dict[str, Any]:
     return {
         "model": candidate.name,
-        "calendar": not candidate.without,
+        "calendar": bool(set(CALENDAR) & set(results.sample.rows.features) - set(candidate.without)),
         "train_roc_auc": candidate.train_auc,
         "validation_roc_auc": candidate.validation_auc,
         "validation_log_loss": candidate.validation_log_loss,
-        "chosen": chosen,
+        "chosen": candidate is results.classifier.choice.best,
     }
 
 
