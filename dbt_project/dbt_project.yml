@@ -5,6 +5,9 @@ require-dbt-version: ">=1.11.0"
 
 flags:
   send_anonymous_usage_stats: false
+  skip_nodes_if_on_run_start_fails: true
+
+on-run-start: "{{ lookback.require_own_engine() }}"
 
 models:
   lookback:

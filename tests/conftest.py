@@ -2,7 +2,8 @@
 
 import io
 import os
-from contextlib import chdir, redirect_stderr, redirect_stdout
+import shutil
+from contextlib import chdir, contextmanager, redirect_stderr, redirect_stdout
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -11,6 +12,7 @@ from hypothesis import HealthCheck, settings
 
 from lookback import engine, scaffold
 from lookback.cli import main
+from lookback.engine import catalog
 from lookback.simulate import retail
 from lookback.store.repo import open_store
 
@@ -37,7 +39,9 @@ def workspace(tmp_path_factory):
 
 @pytest.fixture(scope="session")
 def spark(workspace):
-    return engine.session(workspace)
+    session = engine.session(workspace)
+    yield session
+    session.stop()
 
 
 @pytest.fixture(scope="session")
@@ -62,7 +66,18 @@ def shop_files(tmp_path_factory):
 
 @pytest.fixture(scope="session")
 def shop(cli, shop_files):
-    columns = "--entity customer_id --time tran_dt --amount dollars --quantity qty --order order_id".split()
+    columns = [
+        "--entity",
+        "customer_id",
+        "--time",
+        "tran_dt",
+        "--amount",
+        "dollars",
+        "--quantity",
+        "qty",
+        "--order",
+        "order_id",
+    ]
     cli("add", shop_files / "rw_sales.csv", "--name", "shop", *columns).ok()
     cli("build").ok()
     return "shop"
@@ -85,3 +100,35 @@ def shared_data():
     if not (folder := os.environ.get("LOOKBACK_TEST_DATA")):
         pytest.skip("LOOKBACK_TEST_DATA is not set")
     return Path(folder).resolve()
+
+
+@pytest.fixture(scope="session")
+def scratch_models(workspace):
+    """Models that last for one `with` block, so that other tests' builds do not pay for them."""
+
+    @contextmanager
+    def write(**models):
+        folder = workspace.dbt_project / "models" / "scratch"
+        folder.mkdir()
+        for name, sql in models.items():
+            (folder / f"{name}.sql").write_text(sql)
+        try:
+            yield folder
+        finally:
+            shutil.rmtree(folder)
+
+    return write
+
+
+@pytest.fixture(scope="session")
+def forget(workspace):
+    """Remove sources that a test has loaded, for the same reason."""
+
+    def remove(*names):
+        for name in names:
+            shutil.rmtree(workspace.dbt_project / "models" / "added" / name, ignore_errors=True)
+            for folder in (*workspace.raw.glob(name), *workspace.raw.glob(f"{name}_*")):
+                shutil.rmtree(folder)
+        catalog.tell_dbt(workspace)
+
+    return remove

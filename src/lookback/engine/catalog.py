@@ -1,5 +1,6 @@
 """Keeping Spark's catalog and dbt in step with the files of the workspace."""
 
+import hashlib
 import json
 import re
 from collections.abc import Iterable, Iterator
@@ -30,9 +31,11 @@ def register(workspace: Workspace, port: int, token: str, tables: Iterable[str])
 def tell_dbt(workspace: Workspace) -> None:
     """dbt decides which models are on before it connects, so it learns from a macro which tables have data."""
     path = workspace.dbt_project / "macros" / "loaded_sources.sql"
+    place = hashlib.md5(bytes(workspace.dbt_project.resolve()), usedforsecurity=False).hexdigest()
     macro = (
-        "{# Written by lookback: the raw tables that have data. #}\n"
+        "{# Written by lookback: the raw tables that have data, and a digest of where the project is. #}\n"
         f"{{% macro loaded_sources() %}}{{{{ return({json.dumps(raw_tables(workspace))}) }}}}{{% endmacro %}}\n"
+        f"{{% macro engine_project() %}}{{{{ return('{place}') }}}}{{% endmacro %}}\n"
     )
     if not path.exists() or path.read_text() != macro:
         with replacing(path) as draft:

@@ -49,3 +49,10 @@ def compile_token_check(java: str, classes: Path) -> None:
     classpath = os.pathsep.join(map(str, needed))
     compiler = "org.codehaus.commons.compiler.samples.CompilerDemo"
     subprocess.run([java, "-cp", classpath, compiler, "-classpath", classpath, "-d", classes, source], check=True)
+
+
+if __name__ == "__main__":  # the Makefile's check, which runs before anything is installed
+    try:
+        find_java()
+    except LookbackError as error:
+        raise SystemExit(f"Error: {error}") from None

@@ -45,14 +45,16 @@ def spark_conf(workspace: Workspace, thrift_port: int, connect_port: int) -> dic
         "spark.sql.session.timeZone": "UTC",
         "spark.sql.warehouse.dir": str(workspace.warehouse),
         "spark.sql.parquet.outputTimestampType": "TIMESTAMP_MICROS",
-        "spark.sql.shuffle.partitions": str(4 * cores),
+        "spark.sql.shuffle.partitions": str(2 * cores),
+        # Events grow a hundredfold into feature rows, which a task should be able to sort in memory.
+        "spark.sql.adaptive.coalescePartitions.initialPartitionNum": str(max(64, 4 * cores)),
+        "spark.sql.adaptive.advisoryPartitionSizeInBytes": "4m",
+        "spark.shuffle.sort.bypassMergeThreshold": "8",
         # Fused code for a wide row is one method, too long for the JIT. Unfused, Spark splits it into short ones.
         "spark.sql.codegen.maxFields": "40",
         "spark.sql.codegen.hugeMethodLimit": "8000",
         "spark.sql.codegen.cache.maxEntries": "1000",
-        # A feature table has a folder for each month. Writing them side by side spares a sort of its wide rows.
-        "spark.sql.maxConcurrentOutputFileWriters": "48",
-        "spark.sql.optimizer.plannedWrite.enabled": "false",
+        # Partitions are found by listing folders, which is far quicker than asking the metastore.
         "spark.sql.hive.manageFilesourcePartitions": "false",
         "spark.sql.sources.parallelPartitionDiscovery.threshold": "10000",
         # dbt replaces tables from its own sessions, so no other session may remember their files.

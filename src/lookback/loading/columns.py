@@ -14,9 +14,12 @@ from lookback.sql import DUCKDB
 BLANKS = "('', 'na', 'n/a', '#n/a', 'null', 'nan', 'nat', 'none', '\\n')"
 MAX_DECIMALS = 9
 
+THREE_PARTS = r"^(\w+)[-/., ]+(\w+)[-/., ]+(\d+)"
 NUMERIC_DATE = r"^(\d{1,2})[-/. ]+(\d{1,2})[-/. ]+(\d{4}|\d{2})\b"
-CLOCKS = ("", " %H:%M", " %H:%M:%S", " %H:%M:%S.%f", " %I:%M %p", " %I:%M:%S %p", " %H:%M:%S%z", " %H:%M:%S %z")
+# No offsets here: with %z among the formats, DuckDB reads 31 February as a day in March.
+CLOCKS = ("", " %H:%M", " %H:%M:%S", " %H:%M:%S.%f", " %I:%M %p", " %I:%M:%S %p")
 NAMED_MONTHS = ("%d %b %y", "%d %b %Y", "%d %B %Y", "%b %d %Y", "%B %d %Y")
+DECORATION = r"[\p{Sc}\p{Zs}'\x{2019}]|^[A-Z]{3}\b|\b[A-Z]{3}$"
 NUMBER = {
     "point": r"[-+]?([1-9]\d{0,2}(,\d{2,3})*,\d{3}|\d*)(\.\d*)?([eE][-+]?\d+)?",
     "comma": r"[-+]?([1-9]\d{0,2}(\.\d{3})+|\d*)(,\d*)?([eE][-+]?\d+)?",
@@ -46,40 +49,48 @@ def identifier(column: str) -> str:
     value = filled(column)
     whole = rf"regexp_replace({value}, '^(\d+)[.,]0{{1,2}}$', '\1')"
     rounded = rf"regexp_full_match({value}, '\d([.,]\d+)?[eE]\+\d+')"
-    return f"case when not contains({value}, '.') and not contains({value}, ',') then {value} when not {rounded} then {whole} end"
+    return f"case when not regexp_matches({value}, '[.,+]') then {value} when not {rounded} then {whole} end"
 
 
 def instant(connection: DuckDBPyConnection, column: str, kind: str, date_order: str | None) -> str:
     """A time without an offset is taken as UTC."""
     if kind.startswith(("TIMESTAMP", "DATE")):
-        return f"if(isfinite({DUCKDB.name(column)}), cast({DUCKDB.name(column)} as timestamptz), null)"
+        moment = f"cast({DUCKDB.name(column)} as timestamptz)"
+        return f"if(year({moment}) between 1 and 9999, {moment}, null)"
     value = filled(column)
     numeric = "%m %d" if (date_order or _date_order(connection, column)) == "month-first" else "%d %m"
-    dates = (f"{numeric} %y", f"{numeric} %Y", "%Y %m %d", *NAMED_MONTHS)
-    formats = [date + clock for date in dates for clock in CLOCKS]
-    spaced = rf"regexp_replace({value}, '^(\w+)[-/., ]+(\w+)[-/., ]+(\d+),?', '\1 \2 \3')"
-    return rf"""coalesce(
-        if(regexp_matches({value}, '^\d{{4}}[-/]'), try_cast({value} as timestamptz), null),
-        case
-            when regexp_full_match({value}, '\d{{8}}') then try_strptime({value}, '%Y%m%d')
-            when regexp_full_match({value}, '\d{{9,10}}(\.\d+)?') then to_timestamp(try_cast({value} as double))
-            when regexp_full_match({value}, '\d{{12,13}}') then to_timestamp(try_cast({value} as double) / 1000)
-            else try_strptime({spaced}, {formats})
-        end
-    )"""
+    spaced = rf"regexp_replace({value}, '{THREE_PARTS},?', '\1 \2 \3')"
+
+    def parsed(*dates: str) -> str:
+        return f"try_strptime({spaced}, {[date + clock for date in dates for clock in CLOCKS]})"
+
+    # The shape picks the formats, as strptime would also find a day, a month and a year in 2020-02-30.
+    return rf"""case
+        when regexp_matches({value}, '^\d{{4}}[-/.]\d\d?[-/.]\d')
+            then coalesce(try_cast({value} as timestamptz), {parsed("%Y %m %d")})
+        when regexp_matches({value}, '{NUMERIC_DATE}') then {parsed(f"{numeric} %y", f"{numeric} %Y")}
+        when regexp_matches({value}, '{THREE_PARTS}') then {parsed(*NAMED_MONTHS)}
+        when regexp_full_match({value}, '\d{{8}}') then try_strptime({value}, '%Y%m%d')
+        when regexp_full_match({value}, '\d{{9,10}}(\.\d+)?') then to_timestamp(try_cast({value} as double))
+        when regexp_full_match({value}, '\d{{12,13}}') then to_timestamp(try_cast({value} as double) / 1000)
+    end"""
 
 
 def _date_order(connection: DuckDBPyConnection, column: str) -> str:
     parts = f"""
         select value, cast(regexp_extract(value, '{NUMERIC_DATE}', 1) as int) as first,
-            cast(regexp_extract(value, '{NUMERIC_DATE}', 2) as int) as second
+            cast(regexp_extract(value, '{NUMERIC_DATE}', 2) as int) as second,
+            regexp_extract(value, '{NUMERIC_DATE}', 3) as third
         from (select distinct {filled(column)} as value from file where regexp_matches(value, '{NUMERIC_DATE}'))"""
-    [(day_first, month_first, either)] = connection.execute(
+    [(day_first, month_first, either, year_first)] = connection.execute(
         f"""select min(value) filter (first between 13 and 31 and second <= 12),
             min(value) filter (second between 13 and 31 and first <= 12),
-            min(value) filter (first != second and greatest(first, second) <= 12)
+            min(value) filter (first != second and greatest(first, second) <= 12),
+            max(length(third)) = 2 and count(distinct third) > 2 * count(distinct first)
         from ({parts})"""
     ).fetchall()
+    if year_first:
+        raise LookbackError(f"The dates in {column!r} may start with a year of two digits. Write them as 2020-12-31.")
     if day_first and month_first:
         raise LookbackError(f"{column!r} mixes day-first ({day_first}) and month-first ({month_first}) dates. Use one.")
     if either and not (day_first or month_first):
@@ -92,7 +103,7 @@ def _date_order(connection: DuckDBPyConnection, column: str) -> str:
 
 def _digits(column: str) -> str:
     """Without currency and spacing, and with accountants' (5) and 5- as -5."""
-    bare = rf"regexp_replace(replace({filled(column)}, '−', '-'), '[\p{{Sc}}\p{{Zs}}''’]|^[A-Z]{{3}}\b|\b[A-Z]{{3}}$', '', 'g')"  # noqa: RUF001
+    bare = f"regexp_replace(replace({filled(column)}, '\N{MINUS SIGN}', '-'), {DUCKDB.text(DECORATION)}, '', 'g')"
     return rf"regexp_replace({bare}, '^\((.+)\)$|^(.+)-$', '-\1\2')"
 
 
@@ -131,8 +142,9 @@ def number(column: str, mark: str) -> str:
 
 def narrowest_decimal(connection: DuckDBPyConnection, table: str, column: str) -> str:
     """Spark adds decimals of up to 18 digits many times faster than wider ones."""
+    values = f"select distinct {DUCKDB.name(column)} as value from {table}"
     [(whole, places)] = connection.execute(
         f"""select max(length(split_part(digits, '.', 1))), max(length(rtrim(split_part(digits, '.', 2), '0')))
-        from (select cast(abs(value) as varchar) as digits from (select distinct {DUCKDB.name(column)} as value from {table}))"""
+        from (select cast(abs(value) as varchar) as digits from ({values}))"""
     ).fetchall()
     return f"decimal({max(18, (whole or 0) + (places or 0))}, {places or 0})"

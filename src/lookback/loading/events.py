@@ -38,7 +38,9 @@ class Arithmetic:
 def parse_amount(expression: str, headers: Collection[str], find: Callable[[str], str]) -> Arithmetic:
     """Columns, numbers, + - * / and brackets. Nothing else of the text reaches SQL."""
     literal = "|".join(re.escape(header) for header in sorted(headers, key=len, reverse=True) if not header.isdigit())
-    token = rf'"(?P<double>[^"]+)"|`(?P<back>[^`]+)`|(?P<bare>(?:{literal})(?!\w)|[^\W\d]\w*(?: +\w+)*)|(?P<sign>\d*\.?\d+|[-+*/()])|\S'
+    quoted = r'"(?P<double>[^"]+)"|`(?P<back>[^`]+)`'
+    bare = rf"(?P<bare>(?:{literal})(?!\w)|[^\W\d]\w*(?: +\w+)*)"
+    token = rf"{quoted}|{bare}|(?P<sign>\d*\.?\d+|[-+*/()])|\S"
     parts, columns = [], []
     for match in re.finditer(token, expression, re.IGNORECASE):
         if match.lastgroup in ("double", "back", "bare"):

@@ -72,7 +72,7 @@ def count(connection: DuckDBPyConnection, path: Path, faults: Sequence[Fault]) -
     notes = []
     for fault in found:
         [(example,)] = connection.execute(
-            f"select {columns.text(fault.header)} as value from judged where __fault = ? order by value is null limit 1",
+            f"select {columns.text(fault.header)} from judged where __fault = ? order by 1 nulls last limit 1",
             [fault.reason],
         ).fetchall()
         shown = repr(example[:60]) if example else "a blank"

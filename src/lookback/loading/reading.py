@@ -1,8 +1,10 @@
 """Opening a file as a table, with no guess at what its values mean."""
 
+import csv
 import glob
 import io
 import shutil
+from itertools import islice
 from pathlib import Path
 
 import charset_normalizer
@@ -13,6 +15,7 @@ from lookback.errors import LookbackError
 from lookback.sql import DUCKDB
 
 SAMPLE_BYTES = 2**22
+TITLE_ROWS = 50
 
 
 def read(connection: duckdb.DuckDBPyConnection, path: Path, scratch: Path, encoding: str | None) -> dict[str, str]:
@@ -25,10 +28,9 @@ def read(connection: duckdb.DuckDBPyConnection, path: Path, scratch: Path, encod
         if path.suffix.lower() in (".parquet", ".pq"):
             source = f"view file as from read_parquet({_literal(path)}, hive_partitioning = false)"
         else:
-            options = "all_varchar = true, header = true, hive_partitioning = false, comment = '', quote = '\"'"
-            source = f"table file as from read_csv({_literal(_as_utf8(path, scratch, encoding))}, {options})"
+            source = f"table file as from {_read_csv(connection, _as_utf8(path, scratch, encoding))}"
         connection.execute(f"create {source}")
-    except (duckdb.Error, OSError) as error:
+    except (duckdb.Error, csv.Error, OSError) as error:
         cause = "\n".join(str(error).split("\nPossible")[0].strip().splitlines()[:4])
         raise LookbackError(f"{path} cannot be read as CSV or Parquet. Mend it or export it again.\n{cause}") from error
     return {name: kind for name, kind, *_ in connection.execute("describe file").fetchall()}
@@ -36,6 +38,26 @@ def read(connection: duckdb.DuckDBPyConnection, path: Path, scratch: Path, encod
 
 def _literal(path: Path) -> str:
     return DUCKDB.text(glob.escape(str(path.resolve())))
+
+
+def _read_csv(connection: duckdb.DuckDBPyConnection, path: Path) -> str:
+    """Only the separator is sniffed. With all else fixed, a ragged line is an error and not another dialect."""
+    fixed = f"{_literal(path)}, all_varchar = true, hive_partitioning = false, comment = '', quote = '\"'"
+    [(separator,)] = connection.execute(f"select Delimiter from sniff_csv({fixed}, ignore_errors = true)").fetchall()
+    with path.open(encoding="utf-8") as file:
+        top = list(islice(csv.reader(file, delimiter=separator), TITLE_ROWS))
+    filled = [sum(bool(cell.strip()) for cell in row) for row in top]
+    # Titles and blank lines above the header fill few of the cells.
+    skip = next((i for i, cells in enumerate(filled) if cells > max(filled) / 2), None)
+    if skip is None:
+        raise csv.Error("It has no header.")
+    headers: list[str] = []
+    for i, cell in enumerate(top[skip], 1):
+        header = cell.strip() or f"column {i}"
+        headers.append(f"{header} {i}" if header.lower() in map(str.lower, headers) else header)
+    columns = ", ".join(f"{DUCKDB.text(header)}: 'varchar'" for header in headers)
+    dialect = f"delim = {DUCKDB.text(separator)}, escape = '\"', skip = {skip}, header = true"
+    return f"read_csv({fixed}, auto_detect = false, {dialect}, columns = {{{columns}}})"
 
 
 def _as_utf8(path: Path, scratch: Path, encoding: str | None) -> Path:
@@ -47,6 +69,7 @@ def _as_utf8(path: Path, scratch: Path, encoding: str | None) -> Path:
     copy = scratch / "text.csv"
     try:
         with io.TextIOWrapper(pa.input_stream(path), encoding) as text, copy.open("w", encoding="utf-8") as out:
+            out.write(text.read(1).removeprefix("\ufeff"))
             shutil.copyfileobj(text, out, SAMPLE_BYTES)
     except (UnicodeError, LookupError) as error:
         raise LookbackError(f"{path} is not {encoding} text. Save it as UTF-8 CSV, or name its --encoding.") from error

@@ -50,11 +50,20 @@ def write(folder: Path, shop: Shop) -> int:
 
     product = np.arange(PRODUCTS)
     tables = {
-        "truth": {"customer_id": customer, "orders_per_year": rate, "joins": FIRST_DAY + joins, "leaves": FIRST_DAY + leaves},
+        "truth": {
+            "customer_id": customer,
+            "orders_per_year": rate,
+            "joins": FIRST_DAY + joins,
+            "leaves": FIRST_DAY + leaves,
+        },
         "clustering_customer": {"customer_id": customer, "age": random.integers(18, 80, size)},
-        "clustering_product": {"product_id": product + 1, "category": np.array([*"ABCDE"])[product % 5], "price": cents / 100},
+        "clustering_product": {
+            "product_id": product + 1,
+            "category": np.array([*"ABCDE"])[product % 5],
+            "price": cents / 100,
+        },
         "clustering_payment": {"payment_type_id": range(1, len(PAYMENT_TYPES) + 1), "payment_type": PAYMENT_TYPES},
-    }  # fmt: skip
+    }
     for name, columns in tables.items():
         with replacing(folder / f"{name}.csv") as draft:
             csv.write_csv(pa.table(columns), draft)

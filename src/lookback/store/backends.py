@@ -26,7 +26,8 @@ class SqliteBackend:
         self.local = threading.local()
 
     def get(self, view: str, keys: Sequence[bytes]) -> list[bytes | None]:
-        connection, found = self._connection(), {}
+        connection = self._connection()
+        found: dict[bytes, bytes] = {}
         try:
             for start in range(0, len(keys), self.KEYS_AT_A_TIME):
                 some = keys[start : start + self.KEYS_AT_A_TIME]
@@ -126,7 +127,10 @@ class RedisBackend:
                 pipeline.execute()
             written += len(batch)
         if replace and written:
-            self.client.pipeline().rename(target, self._hash(view)).persist(self._hash(view)).execute()
+            with self.client.pipeline(transaction=True) as pipeline:
+                pipeline.persist(target)
+                pipeline.rename(target, self._hash(view))
+                pipeline.execute()
         elif replace:
             self.drop(view)
 

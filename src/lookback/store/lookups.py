@@ -122,7 +122,8 @@ class Answer(OnlineResponse):
     @cached_property
     def proto(self) -> GetOnlineFeaturesResponse:  # type: ignore[override]
         response, columns = GetOnlineFeaturesResponse(), self.to_dict()
-        groups = [([*self.keys], [0] * len(next(iter(self.keys.values()))))]
+        size = len(next(iter(self.keys.values())))
+        groups: list[tuple[list[str], Sequence[int | None]]] = [([*self.keys], [0] * size)]
         groups += [(part.outputs, stamps) for part, (stamps, _) in zip(self.plan.parts, self.found, strict=True)]
         for names, stamps in groups:
             statuses = [FieldStatus.NOT_FOUND if stamp is None else FieldStatus.PRESENT for stamp in stamps]

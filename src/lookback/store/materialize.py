@@ -62,7 +62,7 @@ def publish(store: FeatureStore, view: FeatureView) -> tuple[int, datetime | Non
                 seen.append((len(batch), pc.max(batch["__stamp"]).as_py()))
                 yield batch
 
-    _write(store.config, store.provider.online_store, view, counted(), replace=True)  # type: ignore[attr-defined]
+    _write(store.config, store.provider.online_store, view, counted(), replace=True)
     stamp = max((stamp for _, stamp in seen), default=None)
     if stamp and stamp != view.most_recent_end_time:
         store.registry.apply_materialization(view, store.project, stamp, stamp)

@@ -12,11 +12,19 @@ from feast import FeatureView
 from feast.data_source import DataSource
 from feast.feature_view import DUMMY_ENTITY_ID
 from feast.infra.offline_stores.contrib.spark_offline_store.spark_source import SparkSource
-from feast.types import Bool, Float32, Float64, Int32, Int64, String, UnixTimestamp
+from feast.types import Bool, FeastType, Float32, Float64, Int32, Int64, String, UnixTimestamp
 
 from lookback.store.readers import Reader, column, partitions
 
-SQL_TYPES = {Bool: "boolean", Int32: "int", Int64: "bigint", Float32: "float", Float64: "double", String: "string"}
+SQL_TYPES: dict[FeastType, str] = {
+    Bool: "boolean",
+    Int32: "int",
+    Int64: "bigint",
+    Float32: "float",
+    Float64: "double",
+    String: "string",
+    UnixTimestamp: "timestamp",
+}
 
 
 @dataclass(frozen=True)
@@ -30,9 +38,8 @@ class Table:
 
     @classmethod
     def of(cls, view: FeatureView) -> "Table":
-        kinds = {**SQL_TYPES, UnixTimestamp: "timestamp"}
-        keys = {key.name: kinds.get(key.dtype) for key in view.entity_columns if key.name != DUMMY_ENTITY_ID}
-        features = {feature.name: kinds.get(feature.dtype) for feature in view.features}
+        keys = {key.name: SQL_TYPES.get(key.dtype) for key in view.entity_columns if key.name != DUMMY_ENTITY_ID}
+        features = {feature.name: SQL_TYPES.get(feature.dtype) for feature in view.features}
         return cls(spark_source(view.batch_source), keys, features, view.ttl or timedelta(0))
 
     @property

@@ -1,0 +1,33 @@
+PYTHON ?= python3
+BIN := .venv/bin
+
+.PHONY: demo test lint benchmark install java
+
+demo: java install
+	@$(BIN)/python scripts/demo.py
+
+test: java install
+	$(BIN)/pytest
+
+lint: install
+	$(BIN)/ruff check
+	$(BIN)/ruff format --check
+	$(BIN)/mypy
+	$(BIN)/sqlfluff lint dbt_project/models
+	$(BIN)/lint-imports
+
+benchmark: java install
+	$(BIN)/python -m benchmarks $(ARGS)
+
+install: .venv/installed
+
+.venv/installed: pyproject.toml constraints.txt
+	@$(PYTHON) -c 'import sys; sys.version_info < (3, 11) and sys.exit("Lookback needs Python 3.11 or later. Name one with: make PYTHON=python3.11")'
+	@echo "Installing into .venv, which takes a few minutes the first time."
+	$(PYTHON) -m venv .venv
+	$(BIN)/pip install --quiet --constraint constraints.txt --editable '.[demo,redis,dev]'
+	@touch $@
+
+# Before the install, so that nobody waits for it only to learn this.
+java:
+	@$(PYTHON) -c 'import runpy, sys; sys.path.insert(0, "src"); runpy.run_path("src/lookback/engine/java.py", run_name="__main__")'

@@ -1,0 +1,1 @@
+"""Lookback beside its baselines. Run `python -m benchmarks --help`."""

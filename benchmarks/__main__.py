@@ -1,0 +1,73 @@
+"""Time each piece of work beside its baseline, check that they agree, and print a Markdown table."""
+
+import tempfile
+from collections.abc import Iterator
+from enum import StrEnum
+from pathlib import Path
+from typing import Annotated
+
+import typer
+from typer import Option
+
+from benchmarks import building, datasets, online, retrieval, scoring
+from benchmarks.datasets import Dataset
+from benchmarks.measuring import HEADING, Comparison
+from benchmarks.stores import Table
+from lookback import engine, scaffold
+from lookback.store import repo
+from lookback.workspace import Workspace
+
+
+class Part(StrEnum):
+    RETRIEVAL = "retrieval"
+    ONLINE = "online"
+    WAITS = "waits"
+
+
+def comparisons(
+    workspace: Workspace, dataset: Dataset, skip: list[Part], baselines: bool, history: str
+) -> Iterator[Comparison]:
+    yield from building.compare(workspace, dataset, baselines, history)
+    repo.apply(workspace)
+    table = Table.of(workspace, dataset)
+    if Part.RETRIEVAL not in skip:
+        yield from retrieval.compare(workspace, table, baselines)
+    if Part.WAITS not in skip:
+        yield from building.waits(workspace, dataset)
+    if Part.ONLINE not in skip:
+        yield from online.compare(workspace, table, baselines)
+        yield from scoring.compare(workspace, table, baselines)
+
+
+def main(
+    customers: Annotated[int, Option(min=200, help="The size of the simulated store.")] = 20_000,
+    heavy: Annotated[bool, Option(help="Give one customer ten order lines for each customer in the store.")] = False,
+    orders_per_year: float = 12,
+    seed: int = 1,
+    online_retail: Annotated[Path | None, Option(help="Use this copy of Online Retail II instead.")] = None,
+    skip: Annotated[list[Part] | None, Option(help="A part to leave out. Can be repeated.")] = None,
+    baselines: Annotated[bool, Option(help="Whether to run the slow baselines too.")] = True,
+    month_ends_only: Annotated[bool, Option(help="Keep only month-end history. Needs --no-baselines.")] = False,
+) -> None:
+    """Time Lookback beside its baselines, in a temporary workspace. Run nothing else meanwhile."""
+    if month_ends_only and baselines:
+        raise typer.BadParameter("The baselines keep every period. Pass --no-baselines too.")
+    with tempfile.TemporaryDirectory(prefix="lookback-benchmark-") as folder:
+        workspace = scaffold.init(Path(folder))
+        workspace.data.mkdir()
+        if online_retail:
+            dataset = Dataset("online", online_retail.resolve())
+        else:
+            dataset = datasets.simulated(workspace, customers, orders_per_year, 10 * customers * heavy, seed)
+        print(HEADING)
+        try:
+            for each in comparisons(
+                workspace, dataset, skip or [], baselines, "month_ends" if month_ends_only else "all"
+            ):
+                print(*each.lines(), sep="\n", flush=True)
+        finally:
+            engine.stop(workspace)
+
+
+if __name__ == "__main__":
+    typer.run(main)

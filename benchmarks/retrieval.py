@@ -1,0 +1,69 @@
+"""Point-in-time retrieval."""
+
+from collections.abc import Iterator
+from datetime import timedelta
+
+import numpy as np
+import pandas as pd
+from feast import FeatureStore
+
+from benchmarks import stores
+from benchmarks.measuring import Comparison, Outcome, checksums, measure, timed
+from benchmarks.stores import Table
+from lookback.workspace import Workspace
+
+MANY, FEW = 400_000, 1000
+
+
+def compare(workspace: Workspace, table: Table, baselines: bool) -> Iterator[Comparison]:
+    for ttl_days, title in ((7, "retrieval, ttl of a week"), (0, "retrieval, no ttl")):
+        ours = measure(_retrieve, workspace, table, False, ttl_days)
+        theirs = measure(_retrieve, workspace, table, True, ttl_days, uses_engine=True) if baselines else None
+        yield Comparison(title, ours, "stock Spark store", theirs)
+    ours = measure(_in_spark, workspace, table, False, uses_engine=True)
+    theirs = measure(_in_spark, workspace, table, True, uses_engine=True) if baselines else None
+    yield Comparison("retrieval, ttl of a week", ours, "stock Spark store", theirs)
+
+
+def _questions(table: Table, rows: int, *, one_date: bool = False) -> pd.DataFrame:
+    """Distinct instants, as the stock store merges rows that repeat."""
+    random = np.random.default_rng(0)
+    first, span = table.stamps[0], int((table.stamps[-1] - table.stamps[0]).total_seconds())
+    if one_date:
+        customers = random.permutation(table.customers)[:rows]
+        times = pd.DatetimeIndex([table.stamps[len(table.stamps) * 3 // 4] + timedelta(days=2)] * len(customers))
+    else:
+        customers = random.choice(table.customers, rows)
+        times = first + pd.to_timedelta(random.choice(span, rows, replace=False), unit="s")
+    return pd.DataFrame({"customer_id": customers, "event_timestamp": times, "weight": 1 + random.random(len(times))})
+
+
+def _warm_store(workspace: Workspace, table: Table, name: str, stock: bool, ttl_days: int) -> FeatureStore:
+    store = stores.make(workspace, table, f"{name}_{stock}_{ttl_days}", stock=stock, ttl_days=ttl_days)
+    first = pd.DataFrame({"customer_id": table.customers[:10], "event_timestamp": table.stamps[0]})
+    store.get_historical_features(first, table.references).to_df()
+    return store
+
+
+def _retrieve(workspace: Workspace, table: Table, stock: bool, ttl_days: int) -> Outcome:
+    store = _warm_store(workspace, table, "pandas", stock, ttl_days)
+    figures: dict[str, float] = {}
+    answer = {}
+    for name, frame in (
+        ("1,000 rows at one date", _questions(table, FEW, one_date=True)),
+        ("400,000 rows", _questions(table, MANY)),
+    ):
+        with timed(figures, f"{name} to pandas"):
+            rows = store.get_historical_features(frame, table.references).to_df()
+        sums = checksums(rows, table.features, rows["weight"].to_numpy())
+        answer |= {f"{name} {feature}": total for feature, total in sums.items()}
+    return Outcome(figures, answer)
+
+
+def _in_spark(workspace: Workspace, table: Table, stock: bool) -> Outcome:
+    store, frame = _warm_store(workspace, table, "spark", stock, 7), _questions(table, MANY)
+    figures: dict[str, float] = {}
+    with timed(figures, "400,000 rows summed in Spark"):
+        rows = store.get_historical_features(frame, table.references).to_spark_df()  # type: ignore[attr-defined]
+        [sums] = rows.selectExpr(*(f"sum({name} * weight) as {name}" for name in table.features)).collect()
+    return Outcome(figures, sums.asDict())
