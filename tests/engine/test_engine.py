@@ -62,6 +62,11 @@ def test_a_copied_workspace_has_its_own_engine_and_tables(workspace, spark, shop
         [(copied, file)] = cursor.fetchall()
         assert (copied, "/copy/" in file) == (rows, True)
         cursor.execute("drop table shop_features")
+        cursor.execute("create table only_here as select * from raw.shop")
+        assert (copy.warehouse / "only_here").exists()
+        assert not (copy.warehouse / "shop_features").exists()
+        cursor.execute("select min(_metadata.file_path) from raw.shop")
+        assert "/copy/" in cursor.fetchone()[0]
         assert spark.table("shop_features").count() == rows
 
         deadline = time.monotonic() + 90

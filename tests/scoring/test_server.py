@@ -58,7 +58,7 @@ def test_online_scores_equal_the_ranked_list(client, cli, trained, tmp_path):
 
 
 def test_an_unknown_entity_does_not_fail_the_batch(client):
-    text, unknown, number, null = ask(client, "7", "nobody", 7, None)
+    text, unknown, number, null = ask(client, "4", "nobody", 4, None)
     assert 0 < text["probability"] == number["probability"] < 1
     assert [each["probability"] for each in (unknown, null)] == [None, None]
     assert unknown["reason"].startswith("Unknown")

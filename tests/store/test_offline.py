@@ -12,7 +12,6 @@ from feast.infra.offline_stores.contrib.spark_offline_store.spark_source import 
 
 from store.cases import TABLES, day
 
-pytestmark = pytest.mark.filterwarnings("ignore:The spark:RuntimeWarning")
 TICK = timedelta(microseconds=1)
 
 
@@ -22,7 +21,7 @@ def ours(make_store):
 
 
 @pytest.fixture(scope="module", params=["files", "spark", "stock"])
-def retrieve(request, ours, make_store, spark):
+def retrieve(request, ours, make_store):
     """Rows as dicts, in the frame's order."""
     store = make_store(offline="stock") if request.param == "stock" else ours
 
@@ -32,8 +31,13 @@ def retrieve(request, ours, make_store, spark):
         table = job.to_arrow() if request.param == "files" else job.to_spark_df().toArrow().sort_by("n_th")
         return table.to_pydict()
 
-    yield run
-    spark.conf.unset("spark.sql.parser.quotedRegexColumnNames")  # the stock store sets it
+    return run
+
+
+@pytest.fixture(autouse=True)
+def undo_what_the_stock_store_sets(spark):
+    yield
+    spark.conf.unset("spark.sql.parser.quotedRegexColumnNames")
 
 
 def test_a_row_counts_from_its_stamp_and_a_later_null_is_not_skipped(retrieve):
@@ -110,7 +114,8 @@ def test_a_null_time_has_no_features(retrieve):
 
 
 @pytest.mark.parametrize("kind", ["ours", "stock"])
-def test_two_retrievals_in_flight(make_store, kind):
+def test_two_retrievals_in_flight(make_store, kind, wrong_in):
+    wrong_in("stock")
     store = make_store(offline=kind)
     frames = [pd.DataFrame({"user": [user], "event_timestamp": day(10)}) for user in "ab"]
     jobs = [store.get_historical_features(frame, ["visits:pages"]) for frame in frames]
@@ -168,10 +173,12 @@ def test_an_empty_frame_and_frames_at_fault(ours):
 
 def test_a_service_with_an_alias(ours):
     friend = ours.get_feature_view("visits").with_name("friend").with_join_key_map({"user": "friend_id"})
-    ours.apply([service := FeatureService(name="pairs", features=[ours.get_feature_view("visits"), friend])])
+    ours.apply(
+        [service := FeatureService(name="pairs", features=[ours.get_feature_view("visits").with_name("own"), friend])]
+    )
     frame = pd.DataFrame({"user": ["a"], "friend_id": "b", "event_timestamp": day(9)})
     found = ours.get_historical_features(frame, service, full_feature_names=True).to_df()
-    assert (found.visits__pages[0], found.friend__pages[0]) == (3, 5)
+    assert (found.own__pages[0], found.friend__pages[0]) == (3, 5)
 
 
 def test_no_frame_means_the_entities_of_a_range(ours):

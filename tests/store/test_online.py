@@ -180,8 +180,8 @@ def test_feasts_own_commands(workspace, shop):
         feast = [Path(sys.executable).with_name("feast"), *command.split()]
         done = subprocess.run(feast, cwd=workspace.feature_repo, capture_output=True, text=True)
         assert done.returncode == 0, done.stderr
-    found = open_store(workspace).get_online_features(["shop_features:year"], [{"customer_id": 7}]).to_dict()
-    assert found == {"customer_id": ["7"], "year": [2020]}
+    found = open_store(workspace).get_online_features(["shop_features:year"], [{"customer_id": 4}]).to_dict()
+    assert found == {"customer_id": ["4"], "year": [2020]}
 
 
 VALUES = st.one_of(st.none(), st.booleans(), st.integers(-(2**63), 2**63 - 1), st.floats(allow_nan=False), st.text())

@@ -2,12 +2,13 @@
 
 import hashlib
 import json
-import re
-from collections.abc import Iterable, Iterator
-from contextlib import closing, contextmanager
-from typing import Any
+import subprocess
+from collections.abc import Iterable
+from contextlib import closing
 
 from lookback import sql
+from lookback.engine import java
+from lookback.errors import LookbackError
 from lookback.files import replacing
 from lookback.workspace import Workspace
 
@@ -20,7 +21,10 @@ def raw_tables(workspace: Workspace) -> list[str]:
 
 def register(workspace: Workspace, port: int, token: str, tables: Iterable[str]) -> None:
     """Raw tables are external, so dropping one from the catalog leaves its files."""
-    with _thrift(port, token) as cursor:
+    from pyhive import hive
+
+    with closing(hive.connect("127.0.0.1", port, username="lookback", auth="CUSTOM", password=token)) as connection:
+        cursor = connection.cursor()
         cursor.execute(f"create schema if not exists {RAW_SCHEMA}")
         for table in tables:
             location = sql.SPARK.text(str(workspace.raw / table))
@@ -42,34 +46,23 @@ def tell_dbt(workspace: Workspace) -> None:
             draft.write_text(macro)
 
 
-def follow_workspace(workspace: Workspace, port: int, token: str) -> None:
-    """The catalog holds absolute paths. In a moved or copied workspace, point them at this one's files."""
+def follow_workspace(workspace: Workspace, runtime: str) -> None:
+    """The metastore holds absolute paths. In a moved or copied workspace, point them at this one's files.
+
+    Spark cannot alter the place of a schema, so this edits the Derby database before the engine opens it.
+    """
     record = workspace.engine / "root"
-    if record.exists() and record.read_text() != str(workspace.root):
-        with _thrift(port, token) as cursor:
-            for statement in list(_relocations(cursor, workspace)):
-                cursor.execute(statement)
-        register(workspace, port, token, raw_tables(workspace))
+    if record.exists() and record.read_text() != str(workspace.root) and (workspace.engine / "metastore_db").exists():
+        old, new = (sql.DUCKDB.text(f"file:{root}/data/") for root in (record.read_text(), workspace.root))
+        script = "connect 'jdbc:derby:metastore_db'; autocommit off;"
+        for table, column in (("DBS", "DB_LOCATION_URI"), ("SDS", "LOCATION"), ("SERDE_PARAMS", "PARAM_VALUE")):
+            path = f"cast({column} as varchar(4000))"
+            moved = f"{new} || substr({path}, length({old}) + 1)"
+            script += f"update {table} set {column} = {moved} where locate({old}, {path}) = 1;"
+        command = [runtime, "-Dfile.encoding=UTF-8", "-cp", java.classpath("derby"), "org.apache.derby.tools.ij"]
+        done = subprocess.run(command, input=f"{script} commit;", cwd=workspace.engine, capture_output=True, text=True)
+        if done.returncode or "ERROR" in done.stdout:
+            raise LookbackError(
+                f"The workspace has moved, and its catalog could not follow. Move it back.\n{done.stdout}"
+            )
     record.write_text(str(workspace.root))
-
-
-def _relocations(cursor: Any, workspace: Workspace) -> Iterator[str]:
-    def rows(query: str) -> list[tuple[Any, ...]]:
-        cursor.execute(query)
-        return cursor.fetchall()
-
-    for (schema,) in rows("show schemas"):
-        folder = workspace.table_folder(schema, "")
-        if schema != "default":  # its place follows the warehouse setting
-            yield f"alter schema `{schema}` set location {sql.SPARK.text(str(folder))}"
-        for _, table, _, details in rows(f"show table extended in `{schema}` like '*'"):
-            if re.search(r"^Type: MANAGED$", details, re.MULTILINE):
-                yield f"alter table `{schema}`.`{table}` set location {sql.SPARK.text(str(folder / table))}"
-
-
-@contextmanager
-def _thrift(port: int, token: str) -> Iterator[Any]:
-    from pyhive import hive
-
-    with closing(hive.connect("127.0.0.1", port, username="lookback", auth="CUSTOM", password=token)) as connection:
-        yield connection.cursor()

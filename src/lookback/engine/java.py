@@ -37,6 +37,11 @@ def spark_home() -> Path:
     return Path(str(distribution("pyspark").locate_file("pyspark")))
 
 
+def classpath(*prefixes: str) -> str:
+    """Those of Spark's jars whose names start so."""
+    return os.pathsep.join(str(jar) for prefix in prefixes for jar in (spark_home() / "jars").glob(f"{prefix}*.jar"))
+
+
 def compile_token_check(java: str, classes: Path) -> None:
     """Compile with the Janino among Spark's jars, so that a runtime without javac is enough."""
     source = str(files(__package__) / "TokenCheck.java")
@@ -44,11 +49,9 @@ def compile_token_check(java: str, classes: Path) -> None:
         return
     shutil.rmtree(classes, ignore_errors=True)
     classes.mkdir()
-    jars = spark_home() / "jars"
-    needed = [jar for name in ("janino", "commons-compiler", "spark-hive-thrift") for jar in jars.glob(f"{name}*")]
-    classpath = os.pathsep.join(map(str, needed))
+    jars = classpath("janino", "commons-compiler", "spark-hive-thrift")
     compiler = "org.codehaus.commons.compiler.samples.CompilerDemo"
-    subprocess.run([java, "-cp", classpath, compiler, "-classpath", classpath, "-d", classes, source], check=True)
+    subprocess.run([java, "-cp", jars, compiler, "-classpath", jars, "-d", classes, source], check=True)
 
 
 if __name__ == "__main__":  # the Makefile's check, which runs before anything is installed

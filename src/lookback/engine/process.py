@@ -109,7 +109,9 @@ def _end(workspace: Workspace) -> bool:
 
 def _launch(workspace: Workspace) -> Engine:
     home = workspace.engine
-    java.compile_token_check(java.find_java(), home / "classes")
+    runtime = java.find_java()
+    java.compile_token_check(runtime, home / "classes")
+    catalog.follow_workspace(workspace, runtime)
     # A new token each time: a dbt run against a stopped engine gives the old one to whoever has the port by then.
     write_private(home / "token", secrets.token_hex(24))
     shutil.copyfile(str(files(__package__) / "log4j2.properties"), home / "log4j2.properties")
@@ -135,7 +137,6 @@ def _launch(workspace: Workspace) -> Engine:
     _detach(workspace, [sys.executable, "-m", "lookback.engine.idle", str(workspace.root), str(jvm.pid)], inherited)
 
     _await_ports(workspace, jvm, thrift_port, connect_port)
-    catalog.follow_workspace(workspace, thrift_port, token(workspace))
     engine = Engine(jvm.pid, thrift_port, connect_port, ready=True)
     _point_dbt_at(workspace, engine)
     return _record(workspace, engine)
