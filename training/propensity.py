@@ -9,7 +9,7 @@ from lookback.history import History
 from lookback.modelling.fitting import Fitter
 from lookback.modelling.learners import BOOSTED_TREES, FOREST, LOGISTIC, POISSON
 from lookback.modelling.selection import choose, refit
-from lookback.modelling.splits import ABOUT_FOUR_WEEKS, Horizon, month_ends, split_by_time
+from lookback.modelling.splits import ABOUT_FOUR_WEEKS, Horizon, split_by_time
 from lookback.progress import console, plain_errors, step
 from lookback.studies import propensity
 from lookback.workspace import Workspace
@@ -27,12 +27,12 @@ def main(
     history = History.open(workspace, on)
     ahead = Horizon(horizon or ABOUT_FOUR_WEEKS[history.grain], history.grain)
 
-    # One reference date a month. The outcomes of each part are complete before the next part begins.
-    stamps = history.stamps()
-    split = split_by_time(month_ends(stamps), ahead, complete_before=stamps[-1])
     spark = engine.session(workspace)
     with step("Retrieving features and labels"):
-        sample = propensity.retrieve(history, split, ahead)
+        # One reference date a month. The outcomes of each part are complete before the next part begins.
+        stamps, events = history.stamps(), history.events_per_day()
+        split = split_by_time(propensity.reference_dates(stamps, ahead, events), ahead, complete_before=stamps[-1])
+        sample = propensity.retrieve(history, split, ahead, events)
     known = sample.before_test
 
     with Fitter(spark, workspace.data, seed) as fitter:

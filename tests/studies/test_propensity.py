@@ -15,6 +15,7 @@ from lookback.modelling.learners import LOGISTIC
 from lookback.modelling.saved import SavedModel
 from lookback.modelling.selection import Candidate, Choice, Classifier
 from lookback.modelling.splits import Horizon, month_ends, split_by_time
+from lookback.periods import Grain
 from lookback.studies import propensity
 from lookback.studies.propensity.sample import require_both_outcomes
 
@@ -38,7 +39,8 @@ def predictions(folder):
 def sample(workspace, shop):
     history = History.open(workspace, shop)
     horizon, stamps = Horizon(4, history.grain), history.stamps()
-    return propensity.retrieve(history, split_by_time(month_ends(stamps), horizon, stamps[-1]), horizon)
+    split = split_by_time(month_ends(stamps), horizon, stamps[-1])
+    return propensity.retrieve(history, split, horizon, history.events_per_day())
 
 
 @pytest.fixture(scope="module")
@@ -96,8 +98,18 @@ def test_the_page_is_self_contained(folder, metrics):
     assert f"{metrics['test']['roc_auc']:.3f}" in page
 
 
+@pytest.mark.parametrize(("empty_days", "kept"), [(14, ["01-31", "02-28", "03-28"]), (15, ["01-31", "03-28"])])
+def test_a_date_whose_horizon_is_mostly_a_hole_is_left_out(empty_days, kept):
+    stamps = list(pd.date_range("2021-01-03", "2021-03-28", freq="7D", tz="UTC").to_pydatetime())
+    events = pd.Series(5, index=pd.date_range("2021-01-01", "2021-03-27"))
+    events[pd.date_range("2021-03-01", periods=empty_days)] = 0
+    assert [f"{each:%m-%d}" for each in propensity.reference_dates(stamps, Horizon(4, Grain.WEEK), events)] == kept
+
+
 def test_a_large_input_is_sampled_by_whole_customers(sample):
-    smaller = propensity.retrieve(sample.history, sample.split, sample.horizon, most_rows=len(sample.rows) // 3)
+    smaller = propensity.retrieve(
+        sample.history, sample.split, sample.horizon, sample.events_per_day, most_rows=len(sample.rows) // 3
+    )
     expected = sample.rows.where(np.isin(sample.rows.entities, smaller.rows.entities))
     assert len(smaller.rows) == pytest.approx(len(sample.rows) / 3, rel=0.3)
     np.testing.assert_array_equal(smaller.rows.matrix, expected.matrix)

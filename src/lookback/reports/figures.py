@@ -134,7 +134,7 @@ def _volume(axes: Axes, events_per_day: pd.Series, holes: Sequence[tuple[datetim
         label = None if index else "No events"
         axes.axvspan(date2num(first), date2num(last) + 1, color=ALERT, alpha=0.25, linewidth=0, label=label)
     if holes:
-        axes.legend(loc="upper left")
+        axes.legend(loc="lower right", bbox_to_anchor=(1, 1), borderaxespad=0)
     axes.set(ylabel="Events a day", ylim=(0, None))
     axes.yaxis.set_major_formatter(StrMethodFormatter("{x:,g}"))
 

@@ -1,6 +1,7 @@
 """The study's rows: eligible entities at the reference dates, with their features and labels."""
 
 from dataclasses import dataclass
+from datetime import datetime, timedelta
 
 import pandas as pd
 from pyspark.sql import functions as f
@@ -9,7 +10,8 @@ from lookback.errors import LookbackError
 from lookback.history import History
 from lookback.modelling.rows import STAMP, Rows
 from lookback.modelling.saved import Eligibility
-from lookback.modelling.splits import Horizon, TimeSplit
+from lookback.modelling.splits import Horizon, TimeSplit, month_ends
+from lookback.reports.holes import holes
 from lookback.sql import SPARK
 from lookback.store.repo import open_store
 
@@ -64,7 +66,20 @@ def timing_features(rows: Rows) -> list[str]:
     return [name for name in rows.features if name.startswith(TIMING)]
 
 
-def retrieve(history: History, split: TimeSplit, horizon: Horizon, most_rows: int = MOST_ROWS) -> Sample:
+def reference_dates(stamps: list[datetime], horizon: Horizon, events_per_day: pd.Series) -> list[datetime]:
+    """Month ends, but for those whose horizon lies mostly in a hole: their labels describe the hole."""
+    empty = {day.date() for first, last in holes(events_per_day) for day in pd.date_range(first, last)}
+
+    def observed(stamp: datetime) -> bool:
+        end = horizon.end(stamp)
+        return timedelta(days=sum(stamp.date() <= day < end.date() for day in empty)) <= (end - stamp) / 2
+
+    return [stamp for stamp in month_ends(stamps) if observed(stamp)]
+
+
+def retrieve(
+    history: History, split: TimeSplit, horizon: Horizon, events_per_day: pd.Series, most_rows: int = MOST_ROWS
+) -> Sample:
     """Beyond about `most_rows`, whole entities are kept or left out by a hash of their key."""
     entity, features = history.entity, history.features
     if RECENCY not in features:
@@ -82,7 +97,7 @@ def retrieve(history: History, split: TimeSplit, horizon: Horizon, most_rows: in
     frame = found.merge(labels, on=[entity, STAMP], validate="one_to_one")
     rows = Rows.of(frame, entity, features, "label bought", "label spent" if "label spent" in frame else None)
     eligible = rows.where(ELIGIBILITY(rows.column(RECENCY)))
-    sample = Sample(history, horizon, split, eligible, share, history.events_per_day())
+    sample = Sample(history, horizon, split, eligible, share, events_per_day)
     require_both_outcomes(sample)
     return sample
 
