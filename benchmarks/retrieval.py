@@ -48,7 +48,7 @@ def _warm_store(workspace: Workspace, table: Table, name: str, stock: bool, ttl_
 def _retrieve(workspace: Workspace, table: Table, stock: bool, ttl_days: int) -> Outcome:
     store = _warm_store(workspace, table, "pandas", stock, ttl_days)
     figures: dict[str, float] = {}
-    answer = {}
+    answer: dict[str, float] = {}
     for name, frame in (
         ("1,000 rows at one date", _questions(table, FEW, one_date=True)),
         ("400,000 rows", _questions(table, MANY)),

@@ -94,7 +94,8 @@ def _serve(workspace: Workspace, table: Table, stock: bool) -> Outcome:
 
     def request(ids: list[str]) -> bytes:
         theirs = {"features": table.references, "entities": {"customer_id": ids}}
-        body = json.dumps(theirs if stock else {"entities": [{"customer_id": each} for each in ids]})
+        ours = {"entities": [{"customer_id": each} for each in ids]}
+        body = json.dumps(theirs if stock else ours)
         head = (
             f"POST {path} HTTP/1.1\r\nHost: localhost\r\nContent-Type: application/json\r\nContent-Length: {len(body)}"
         )

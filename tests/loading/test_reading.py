@@ -49,7 +49,7 @@ SAME = {
     "utf-16 with tabs": CLEAN.replace(",", "\t").encode("utf-16"),
     "decimal commas": CLEAN.replace(",", ";").replace("1234.5", "1.234,50 €").replace("0.25", "0,25"),
     "accounting": CLEAN.replace("1234.5", '"$1,234.50"').replace("-2,", "($2.00),"),
-    "title and empty rows": "Orders for 2020\n\n" + CLEAN.replace("\n17850", "\n,,,\n\n17850"),
+    "title and empty rows": "Orders for 2020\n\n" + CLEAN.replace("\n17850", "\n,,,\n\n  \n17850"),
     "padded title": "Orders for 2020,,,\n,,,\n" + CLEAN,
     "headers": CLEAN.replace("who,at", " WHO ,At"),
     "ids through floats": CLEAN.replace("17850", "17850.0").replace("\n,", "\nNaN,"),

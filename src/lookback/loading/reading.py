@@ -3,7 +3,6 @@
 import csv
 import glob
 import io
-import shutil
 from itertools import islice
 from pathlib import Path
 
@@ -70,7 +69,7 @@ def _as_utf8(path: Path, scratch: Path, encoding: str | None) -> Path:
     try:
         with io.TextIOWrapper(pa.input_stream(path), encoding) as text, copy.open("w", encoding="utf-8") as out:
             out.write(text.read(1).removeprefix("\ufeff"))
-            shutil.copyfileobj(text, out, SAMPLE_BYTES)
+            out.writelines("\n" if line.isspace() else line for line in text)
     except (UnicodeError, LookupError) as error:
         raise LookbackError(f"{path} is not {encoding} text. Save it as UTF-8 CSV, or name its --encoding.") from error
     return copy
