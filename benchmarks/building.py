@@ -45,9 +45,10 @@ def _load(workspace: Workspace, dataset: Dataset) -> Outcome:
 
 def _dbt_run(workspace: Workspace, dataset: Dataset, history: str, check: bool) -> Outcome:
     figures: dict[str, float] = {}
-    with timed(figures, "whole run"):
-        run = command("dbt", "run", "--vars", f"history: {history}")
-        subprocess.run(run, cwd=workspace.dbt_project, check=True, stdout=sys.stderr)
+    run = command("dbt", "run", *(["--vars", f"history: {history}"] if history != "all" else []))
+    for name in ("whole run", "run again on the warm engine")[: 1 + check]:
+        with timed(figures, name):
+            subprocess.run(run, cwd=workspace.dbt_project, check=True, stdout=sys.stderr)
     folder = workspace.table_folder("default", dataset.view)
     figures["on disk, MiB"] = mebibytes(folder)
     return Outcome(figures, _totals(workspace, folder) if check else {})

@@ -37,7 +37,7 @@ class Table:
         history = History.open(workspace, dataset.name)
         with fastest_reader(workspace, [history.table.source]) as reader:
             ids = column(reader, f"select distinct customer_id from {reader.source(history.table.source)} order by 1")
-        features = [*history.features[: FEATURES - 1], "recency_days"]
+        features = history.features[:FEATURES]
         return cls(dataset, features, history.stamps(), ids)
 
     @property

@@ -53,8 +53,13 @@
     ) }}
 {%- endfor -%}
 
+{#- Dictionaries of amounts are slow to build, and Zstandard saves as many bytes. -#}
 {{- config(
     partition_by='stamp_month',
+    options={
+        'compression': 'zstd', 'parquet.compression.codec.zstd.level': '1',
+        'parquet.enable.dictionary': 'false', 'parquet.size.statistics.enabled': 'false',
+    },
     meta={'feature_view': {'entities': [entity], 'grain': grain, 'event_time': time, 'not_features': ['period_end']}},
 ) -}}
 

@@ -18,6 +18,12 @@ JVM_OPTIONS = (
     "-Djava.io.tmpdir=scratch",
     "-Dhive.server2.custom.authentication.class=TokenCheck",  # Hive reads this one from system properties alone
     "-XX:+UseParallelGC",
+    "-XX:MetaspaceSize=400m",  # Spark has that much in classes, and each step up to it is a full collection
+    # On few cores the optimizing compiler competes with the query, so it gets only code that is really hot.
+    "-XX:Tier4InvocationThreshold=100000",
+    "-XX:Tier4MinInvocationThreshold=20000",
+    "-XX:Tier4CompileThreshold=300000",
+    "-XX:Tier4BackEdgeThreshold=400000",
     "-XX:+ExitOnOutOfMemoryError",
     "-XX:+IgnoreUnrecognizedVMOptions",  # the next is Linux's alone
     "-XX:+UseTransparentHugePages",

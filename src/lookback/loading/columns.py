@@ -14,6 +14,7 @@ from lookback.sql import DUCKDB
 BLANKS = "('', 'na', 'n/a', '#n/a', 'null', 'nan', 'nat', 'none', '\\n')"
 MAX_DECIMALS = 9
 
+ISO_WITHOUT_OFFSET = r"\d{4}-\d\d-\d\d([ T][\d:.]+)?"
 THREE_PARTS = r"^(\w+)[-/., ]+(\w+)[-/., ]+(\d+)"
 NUMERIC_DATE = r"^(\d{1,2})[-/. ]+(\d{1,2})[-/. ]+(\d{4}|\d{2})\b"
 # No offsets here: with %z among the formats, DuckDB reads 31 February as a day in March.
@@ -35,8 +36,17 @@ class Spelling:
     decimal: str | None = None
 
 
+def _verbatim(column: str) -> str:
+    return f"cast({DUCKDB.name(column)} as varchar)"
+
+
+def _when_plain(column: str, pattern: str) -> str:
+    """The first branch of a CASE. It spares most values all the cleaning, which is most of the time of a load."""
+    return f"when regexp_full_match({_verbatim(column)}, '{pattern}') then"
+
+
 def text(column: str) -> str:
-    return f"nullif(trim(cast({DUCKDB.name(column)} as varchar), ' \t\u00a0'), '')"
+    return f"nullif(trim({_verbatim(column)}, ' \t\u00a0'), '')"
 
 
 def filled(column: str) -> str:
@@ -49,7 +59,8 @@ def identifier(column: str) -> str:
     value = filled(column)
     whole = rf"regexp_replace({value}, '^(\d+)[.,]0{{1,2}}$', '\1')"
     rounded = rf"regexp_full_match({value}, '\d([.,]\d+)?[eE]\+\d+')"
-    return f"case when not regexp_matches({value}, '[.,+]') then {value} when not {rounded} then {whole} end"
+    plain = _when_plain(column, r"\d+")
+    return f"case {plain} {_verbatim(column)} when not {rounded} then {whole} end"
 
 
 def instant(connection: DuckDBPyConnection, column: str, kind: str, date_order: str | None) -> str:
@@ -66,6 +77,7 @@ def instant(connection: DuckDBPyConnection, column: str, kind: str, date_order: 
 
     # The shape picks the formats, as strptime would also find a day, a month and a year in 2020-02-30.
     return rf"""case
+        {_when_plain(column, ISO_WITHOUT_OFFSET)} make_timestamptz(epoch_us(try_cast({_verbatim(column)} as timestamp)))
         when regexp_matches({value}, '^\d{{4}}[-/.]\d\d?[-/.]\d')
             then coalesce(try_cast({value} as timestamptz), {parsed("%Y %m %d")})
         when regexp_matches({value}, '{NUMERIC_DATE}') then {parsed(f"{numeric} %y", f"{numeric} %Y")}
@@ -81,7 +93,8 @@ def _date_order(connection: DuckDBPyConnection, column: str) -> str:
         select value, cast(regexp_extract(value, '{NUMERIC_DATE}', 1) as int) as first,
             cast(regexp_extract(value, '{NUMERIC_DATE}', 2) as int) as second,
             regexp_extract(value, '{NUMERIC_DATE}', 3) as third
-        from (select distinct {filled(column)} as value from file where regexp_matches(value, '{NUMERIC_DATE}'))"""
+        from (select {filled(column)} as value from (select distinct {DUCKDB.name(column)} from file))
+        where regexp_matches(value, '{NUMERIC_DATE}')"""
     [(day_first, month_first, either, year_first)] = connection.execute(
         f"""select min(value) filter (first between 13 and 31 and second <= 12),
             min(value) filter (second between 13 and 31 and first <= 12),
@@ -133,8 +146,9 @@ def number(column: str, mark: str) -> str:
     """Exact to MAX_DECIMALS places, and below 10**18."""
     grouping, point = (",", ".") if mark == "point" else (".", ",")
     plain = f"replace(replace({_digits(column)}, '{grouping}', ''), '{point}', '.')"
+    simple = rf"-?\d+(\{point}\d+)?"
     value = f"""case
-        when regexp_full_match({text(column)}, '-?\\d+(\\{point}\\d+)?') then replace({text(column)}, ',', '.')
+        {_when_plain(column, simple)} replace({_verbatim(column)}, ',', '.')
         when regexp_full_match({_digits(column)}, '{NUMBER[mark]}') then {plain}
     end"""
     return f"try_cast({value} as decimal({18 + MAX_DECIMALS}, {MAX_DECIMALS}))"

@@ -23,7 +23,7 @@ from lookback.workspace import Workspace
 if TYPE_CHECKING:
     from pyspark.sql import DataFrame
 
-BATCH_ROWS = 10_000
+BATCH_ROWS = 2048  # as Python objects, so many rows still fit in a processor's cache
 
 
 def local_place(workspace: Workspace, source: SparkSource) -> Path | None:
