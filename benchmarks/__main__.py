@@ -19,24 +19,32 @@ from lookback.workspace import Workspace
 
 
 class Part(StrEnum):
+    BUILD = "build"
     RETRIEVAL = "retrieval"
-    ONLINE = "online"
+    NO_TTL = "no-ttl"
     WAITS = "waits"
+    ONLINE = "online"
+    SCORING = "scoring"
 
 
 def comparisons(
-    workspace: Workspace, dataset: Dataset, skip: list[Part], baselines: bool, history: str
+    workspace: Workspace, dataset: Dataset, skip: list[Part], alone: list[Part], history: str
 ) -> Iterator[Comparison]:
-    yield from building.compare(workspace, dataset, baselines, history)
+    yield from building.compare(workspace, dataset, Part.BUILD not in alone, history)
     repo.apply(workspace)
     table = Table.of(workspace, dataset)
-    if Part.RETRIEVAL not in skip:
-        yield from retrieval.compare(workspace, table, baselines)
-    if Part.WAITS not in skip:
-        yield from building.waits(workspace, dataset)
-    if Part.ONLINE not in skip:
-        yield from online.compare(workspace, table, baselines)
-        yield from scoring.compare(workspace, table, baselines)
+    parts = {
+        Part.RETRIEVAL: retrieval.with_ttl,
+        Part.NO_TTL: retrieval.without_ttl,
+        Part.WAITS: building.waits,
+        Part.ONLINE: online.compare,
+        Part.SCORING: scoring.compare,
+    }
+    for part, compare in parts.items():
+        if part not in skip:
+            # `feast serve` needs the stock store that the online part fills.
+            unmatched = part in alone or (part is Part.SCORING and Part.ONLINE in skip + alone)
+            yield from compare(workspace, table, not unmatched)
 
 
 def main(
@@ -46,12 +54,16 @@ def main(
     seed: int = 1,
     online_retail: Annotated[Path | None, Option(help="Use this copy of Online Retail II instead.")] = None,
     skip: Annotated[list[Part] | None, Option(help="A part to leave out. Can be repeated.")] = None,
-    baselines: Annotated[bool, Option(help="Whether to run the slow baselines too.")] = True,
+    alone: Annotated[list[Part] | None, Option(help="A part to run without its baseline. Can be repeated.")] = None,
+    baselines: Annotated[bool, Option(help="--no-baselines runs every part alone.")] = True,
     month_ends_only: Annotated[bool, Option(help="Keep only month-end history. Needs --no-baselines.")] = False,
 ) -> None:
     """Time Lookback beside its baselines, in a temporary workspace. Run nothing else meanwhile."""
     if month_ends_only and baselines:
         raise typer.BadParameter("The baselines keep every period. Pass --no-baselines too.")
+    if skip and Part.BUILD in skip:
+        raise typer.BadParameter("The other parts need the build. `--alone build` leaves out its baseline.")
+    unmatched = (alone or []) if baselines else list(Part)
     with tempfile.TemporaryDirectory(prefix="lookback-benchmark-") as folder:
         workspace = scaffold.init(Path(folder))
         workspace.data.mkdir()
@@ -62,7 +74,7 @@ def main(
         print(HEADING)
         try:
             for each in comparisons(
-                workspace, dataset, skip or [], baselines, "month_ends" if month_ends_only else "all"
+                workspace, dataset, skip or [], unmatched, "month_ends" if month_ends_only else "all"
             ):
                 print(*each.lines(), sep="\n", flush=True)
         finally:

@@ -5,6 +5,7 @@ import subprocess
 import sys
 from collections.abc import Iterator
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from benchmarks import datasets
 from benchmarks.datasets import Dataset, command, lookback
@@ -12,6 +13,9 @@ from benchmarks.measuring import Comparison, Outcome, measure, mebibytes, timed
 from lookback import duck, engine
 from lookback.sql import DUCKDB
 from lookback.workspace import Workspace
+
+if TYPE_CHECKING:  # importing Feast would count toward the peak memory of a build
+    from benchmarks.stores import Table
 
 
 def compare(workspace: Workspace, dataset: Dataset, baselines: bool, history: str) -> Iterator[Comparison]:
@@ -23,8 +27,9 @@ def compare(workspace: Workspace, dataset: Dataset, baselines: bool, history: st
     yield Comparison("features", ours, "plain PySpark", theirs)
 
 
-def waits(workspace: Workspace, dataset: Dataset) -> Iterator[Comparison]:
-    yield Comparison("wait", measure(_waits, workspace, dataset, uses_engine=True))
+def waits(workspace: Workspace, table: "Table", baselines: bool) -> Iterator[Comparison]:
+    """These have no baseline."""
+    yield Comparison("wait", measure(_waits, workspace, table.dataset, uses_engine=True))
 
 
 def _start(workspace: Workspace) -> Outcome:

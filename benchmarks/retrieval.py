@@ -15,14 +15,17 @@ from lookback.workspace import Workspace
 MANY, FEW = 400_000, 1000
 
 
-def compare(workspace: Workspace, table: Table, baselines: bool) -> Iterator[Comparison]:
-    for ttl_days, title in ((7, "retrieval, ttl of a week"), (0, "retrieval, no ttl")):
-        ours = measure(_retrieve, workspace, table, False, ttl_days)
-        theirs = measure(_retrieve, workspace, table, True, ttl_days, uses_engine=True) if baselines else None
-        yield Comparison(title, ours, "stock Spark store", theirs)
-    ours = measure(_in_spark, workspace, table, False, uses_engine=True)
-    theirs = measure(_in_spark, workspace, table, True, uses_engine=True) if baselines else None
-    yield Comparison("retrieval, ttl of a week", ours, "stock Spark store", theirs)
+def with_ttl(workspace: Workspace, table: Table, baselines: bool) -> Iterator[Comparison]:
+    for work in (_retrieve, _in_spark):
+        ours = measure(work, workspace, table, False, 7, uses_engine=work is _in_spark)
+        theirs = measure(work, workspace, table, True, 7, uses_engine=True) if baselines else None
+        yield Comparison("retrieval, ttl of a week", ours, "stock Spark store", theirs)
+
+
+def without_ttl(workspace: Workspace, table: Table, baselines: bool) -> Iterator[Comparison]:
+    ours = measure(_retrieve, workspace, table, False, 0)
+    theirs = measure(_retrieve, workspace, table, True, 0, uses_engine=True) if baselines else None
+    yield Comparison("retrieval, no ttl", ours, "stock Spark store", theirs)
 
 
 def _questions(table: Table, rows: int, *, one_date: bool = False) -> pd.DataFrame:
@@ -60,8 +63,8 @@ def _retrieve(workspace: Workspace, table: Table, stock: bool, ttl_days: int) ->
     return Outcome(figures, answer)
 
 
-def _in_spark(workspace: Workspace, table: Table, stock: bool) -> Outcome:
-    store, frame = _warm_store(workspace, table, "spark", stock, 7), _questions(table, MANY)
+def _in_spark(workspace: Workspace, table: Table, stock: bool, ttl_days: int) -> Outcome:
+    store, frame = _warm_store(workspace, table, "spark", stock, ttl_days), _questions(table, MANY)
     figures: dict[str, float] = {}
     with timed(figures, "400,000 rows summed in Spark"):
         rows = store.get_historical_features(frame, table.references).to_spark_df()  # type: ignore[attr-defined]

@@ -87,7 +87,8 @@ def _score(workspace: Workspace, table: Table) -> Outcome:
 def _serve(workspace: Workspace, table: Table, stock: bool) -> Outcome:
     """Feast returns features and we return scores, so the answer is only who was found."""
     if stock:
-        program = command("feast", "serve", "--host", "127.0.0.1", "--no-access-log", "--workers", 2, "--port")
+        program = command("feast", "serve", "--host", "127.0.0.1", "--no-access-log", "--workers", 2)
+        program += ["--max-requests", "0", "--max-requests-jitter", "0", "--port"]
         folder, path = workspace.data / "stores" / "sqlite_True", "/get-online-features"
     else:
         program, folder, path = command("lookback", "serve", "--port"), workspace.root, f"/score/{MODEL}"
