@@ -53,6 +53,7 @@ def test_bad_input_leaves_earlier_results(workspace, spark, cli, odd, tmp_path):
     assert result.exit_code == 1
     assert "`amuont` cannot be resolved" in result.output
     assert len(result.output) < 1500
+    assert "pass a later --as-of" in cli("build", "--as-of", "2002-03-01").output
     assert spark.table("odd_features").count() == 3
     assert online(workspace, "odd_features", "Select", ["sales_3m"], ["late"])["sales_3m"] == [1]
 

@@ -82,11 +82,6 @@ def _build(workspace: Workspace, as_of: date | None) -> list[Published]:
                 views.append(Published(view.name, view.join_keys, len(view.features), entities, day))
     if not views and not raw_tables(workspace):
         raise LookbackError("There is no data to build on. Run `lookback add` or `lookback load` first.")
-    if empty := [view.view for view in views if view.entities == 0]:
-        raise LookbackError(
-            f"{', '.join(empty)} has no rows, as no period with events closes by the as-of date. "
-            "Load more history, pass a later --as-of, or use a finer --grain."
-        )
     return views
 
 

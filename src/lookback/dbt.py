@@ -46,6 +46,8 @@ def _short(message: str) -> str:
     """Without Java's class names and stack, and without the plan that Spark appends."""
     message = re.sub(r"(org\.apache\.[\w.]+|Error running query): ", "", message)
     lines = [
-        line for line in re.split(r"\n\s*(?:at |'?(?:Create|Project|\+-))", message)[0].splitlines() if line.strip()
+        line
+        for line in re.split(r"\n\s*(?:at |> in macro|'?(?:Create|Project|\+-))", message)[0].splitlines()
+        if line.strip()
     ]
     return "\n".join(line[:400] for line in lines[:MESSAGE_LINES])

@@ -7,6 +7,15 @@
     {{ run_hooks(pre_hooks) }}
     {% if load_cached_relation(draft) %}{% do adapter.drop_relation(draft) %}{% endif %}
     {% call statement('main') %}{{ create_table_as(false, draft, compiled_code) }}{% endcall %}
+    {% set meta = config.get('meta', {}) %}
+    {% set on_grid = 'labels' in meta or 'grain' in meta.get('feature_view', {}) %}
+    {% if on_grid and not flags.EMPTY and not run_query('select 1 from ' ~ draft ~ ' limit 1').rows %}
+        {% do adapter.drop_relation(draft) %}
+        {{ exceptions.raise_compiler_error(
+            this.identifier ~ " would have no rows, as no period with events closes by the as-of date. "
+            ~ "Load more history, pass a later --as-of, or use a finer grain."
+        ) }}
+    {% endif %}
     {% if existing %}{% do adapter.drop_relation(existing) %}{% endif %}
     {% do adapter.rename_relation(draft, target) %}
     {% do persist_docs(target, model) %}

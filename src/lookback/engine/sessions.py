@@ -1,7 +1,6 @@
 """Connections to the engine."""
 
-from functools import cache
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from lookback.engine import catalog, process
 from lookback.workspace import Workspace
@@ -9,23 +8,26 @@ from lookback.workspace import Workspace
 if TYPE_CHECKING:
     from pyspark.sql import SparkSession
 
+_sessions: dict[tuple[int, str], Any] = {}
+
 
 def session(workspace: Workspace | None = None) -> "SparkSession":
     """This program's Spark session on the workspace's engine, which is started if need be."""
     workspace = workspace or Workspace.find()
     engine = process.start(workspace)
-    return _connect(engine.connect_port, process.token(workspace))
+    address = engine.connect_port, process.token(workspace)
+    if address not in _sessions or _sessions[address].is_stopped:
+        _sessions[address] = _connect(*address)
+    return _sessions[address]
 
 
-@cache
 def _connect(port: int, token: str) -> "SparkSession":
     from pyspark.sql import SparkSession
+    from pyspark.sql.connect.client.retries import DefaultPolicy
 
     # The client sends a token without TLS only to a host that is spelt "localhost".
     spark = SparkSession.builder.remote(f"sc://localhost:{port}/;token={token}").create()
     # The default policy waits ten minutes for an engine that has gone.
-    from pyspark.sql.connect.client.retries import DefaultPolicy
-
     spark.client.set_retry_policies([DefaultPolicy(max_retries=3)])
     return spark
 

@@ -46,6 +46,7 @@ def spark_conf(workspace: Workspace, thrift_port: int, connect_port: int) -> dic
         "spark.driver.maxResultSize": "0",
         "spark.driver.extraJavaOptions": " ".join(JVM_OPTIONS),
         "spark.local.dir": "scratch",
+        "spark.connect.session.manager.defaultSessionTimeout": "7d",  # a user's notebook may pause for long
         "spark.ui.enabled": "false",
         "spark.ui.showConsoleProgress": "false",
         "spark.sql.session.timeZone": "UTC",

@@ -22,7 +22,7 @@ SPLIT_VALUES = 10
 STAGED = ("event_time", "amount", "quantity", "order_id")
 # Names that the staging and feature models give to their own columns.
 RESERVED = re.compile(
-    r"event_time|event_timestamp|period_end|amount|quantity|year|month|weekofyear|overdue|\w+_days|\d.*|"
+    r"event_time|event_timestamp|period_end|stamp_month|amount|quantity|year|month|weekofyear|overdue|\w+_days|\d.*|"
     r"(sales|orders|units|aov|aur|upt|purchase_flag|active_days)(_\d.*|_lifetime)?"
 )
 

@@ -13,8 +13,8 @@ from lookback.loading import columns
 
 MAX_UNUSABLE_SHARE = 0.01
 # So long a silence between a few rows and all the rest marks a placeholder or a typing slip. The limit is tighter at
-# the end, because the last day sets the default as-of date.
-STRAY_GAP_DAYS = {"before": 5 * 365, "after": 180}
+# the end, because the last day sets the default as-of date, but leaves room for a shop that opens once a year.
+STRAY_GAP_DAYS = {"before": 10 * 365, "after": 2 * 365}
 MAX_STRAY_SHARE = 0.1
 CURES = {
     "timestamp": "Write dates as 2020-12-31 or 2020-12-31 23:59:59.",

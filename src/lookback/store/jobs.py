@@ -108,7 +108,7 @@ class PointInTimeJob(Job):
         if isinstance(self.frame, pd.DataFrame):
             times = pd.to_datetime(self.frame[self.time], utc=True, format="ISO8601").dt.as_unit("us")
             self.frame = pa.Table.from_pandas(self.frame.assign(**{self.time: times}), preserve_index=False)
-        elif self.frame.sparkSession is not engine.session(workspace):
+        elif ".connect." not in type(self.frame).__module__ or self.frame.sparkSession is not engine.session(workspace):
             self.frame = self.frame.toArrow()  # another session's plan means nothing in this one
 
     @property

@@ -52,7 +52,7 @@ def publish(store: FeatureStore, view: FeatureView) -> tuple[int, datetime | Non
     """Make the online rows of a view those of its table, and return their number and their latest stamp.
 
     Unlike materializing, this also removes what the table no longer has: a deleted customer, or periods after a new,
-    earlier as-of date.
+    earlier as-of date. A view with a stream source is merged, since its newest rows may be nowhere else.
     """
     seen: list[tuple[int, datetime]] = []
 
@@ -62,7 +62,7 @@ def publish(store: FeatureStore, view: FeatureView) -> tuple[int, datetime | Non
                 seen.append((len(batch), pc.max(batch["__stamp"]).as_py()))
                 yield batch
 
-    _write(store.config, store.provider.online_store, view, counted(), replace=True)
+    _write(store.config, store.provider.online_store, view, counted(), replace=view.stream_source is None)
     stamp = max((stamp for _, stamp in seen), default=None)
     if stamp and stamp != view.most_recent_end_time:
         store.registry.apply_materialization(view, store.project, stamp, stamp)

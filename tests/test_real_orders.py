@@ -1,0 +1,29 @@
+"""Online Retail II, from the published file to online features, against pandas."""
+
+import pandas as pd
+import pytest
+
+from lookback.store.repo import open_store
+
+
+def test_online_retail(workspace, cli, shared_data, forget):
+    path = shared_data / "online_retail" / "online_retail_II.csv.gz"
+    columns = ["--entity", "Customer ID", "--time", "InvoiceDate", "--amount", "Quantity * Price", "--order", "Invoice"]
+    try:
+        added = cli("add", path, "--name", "gifts", "--month-ends-only", *columns).ok()
+        cli("build").ok()
+    finally:
+        forget("gifts")
+    assert "Loaded 1,044,847 rows" in added.output
+
+    lines = pd.read_csv(path, dtype={"Customer ID": str, "Invoice": str}, parse_dates=["InvoiceDate"])
+    stamp = pd.Timestamp("2011-12-04")
+    lines = lines[lines.InvoiceDate < stamp].assign(amount=lambda rows: rows.Quantity * rows.Price)
+    in_window = lines.amount.where(lines.InvoiceDate >= stamp - pd.Timedelta(weeks=13), 0)
+    sales = in_window.groupby(lines["Customer ID"]).sum()
+    last = lines.InvoiceDate.where(lines.amount > 0).groupby(lines["Customer ID"]).max().dt.normalize()
+
+    features = ["gifts_features:sales_13w", "gifts_features:recency_days"]
+    found = open_store(workspace).get_online_features(features, {"customer_id": list(sales.index)}).to_df()
+    assert list(found.sales_13w) == pytest.approx(list(sales), abs=1e-6)
+    assert list(found.recency_days) == pytest.approx(list((stamp - last).dt.days), nan_ok=True)
