@@ -27,6 +27,7 @@ def odd(cli, tmp_path_factory, forget):
     cli("build").ok()
     yield path
     forget("odd")
+    cli("build").ok()  # the other sources were last built to an earlier date
 
 
 def test_users_text_stays_text(workspace, odd):

@@ -22,7 +22,7 @@ from lookback.workspace import Workspace
 BY_PRODUCTS = {"target", "logs", "profiles.yml", ".user.yml", "loaded_sources.sql", "__pycache__"}
 # A project that reads these, or a Redis store, can change with no file of the workspace changing.
 OUTSIDE_INPUTS = re.compile(
-    rb"env_var\((?!'DBT_PROJECT_DIR')|current_(date|time)|\bnow\(|run_started_at|run_query"
+    rb"env_var\((?!'DBT_PROJECT_DIR')|current_(date|time)|\bnow\(|run_started_at"
     rb"|\b(parquet|csv|json|orc)\.`|^\s*location:.*(://|\$)",
     re.IGNORECASE | re.MULTILINE,
 )

@@ -20,7 +20,7 @@ def plain_dbt(workspace, *arguments):
 @pytest.fixture(scope="module")
 def retail(workspace, spark, cli, shared_data, forget):
     cli("load", shared_data / "retail").ok()
-    cli("build", "--as-of", "2020-12-06").ok()
+    plain_dbt(workspace, "run", "--select", "retail", "--vars", "as_of: 2020-12-06")
     labels = spark.table("retail_labels")
     yield spark.table("retail_features").join(labels, ["customer_id", "event_timestamp"], "full").toPandas()
     forget("retail")
