@@ -18,7 +18,7 @@ def online(workspace, view, key, names, ids):
 
 
 @pytest.fixture(scope="module")
-def odd(cli, tmp_path_factory, forget):
+def odd(cli, shop, tmp_path_factory, forget):
     path = tmp_path_factory.mktemp("odd") / "odd.csv"
     rows = [("007", "2020-01-15", 2**i, value) for i, value in enumerate(ODD)]
     with path.open("w", newline="") as file:

@@ -56,6 +56,7 @@ def spark_conf(workspace: Workspace, thrift_port: int, connect_port: int) -> dic
         # Events grow a hundredfold into feature rows, which a task should be able to sort in memory.
         "spark.sql.adaptive.coalescePartitions.initialPartitionNum": str(max(64, 4 * cores)),
         "spark.sql.adaptive.advisoryPartitionSizeInBytes": "4m",
+        "spark.sql.autoBroadcastJoinThreshold": f"{heap_mib() // 128}m",  # with 8 GiB, a frame of a million rows
         "spark.shuffle.sort.bypassMergeThreshold": "8",
         # Fused code for a wide row is one method, too long for the JIT. Unfused, Spark splits it into short ones.
         "spark.sql.codegen.maxFields": "40",

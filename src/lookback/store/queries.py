@@ -14,7 +14,7 @@ from feast.feature_view import DUMMY_ENTITY_ID
 from feast.infra.offline_stores.contrib.spark_offline_store.spark_source import SparkSource
 from feast.types import Bool, FeastType, Float32, Float64, Int32, Int64, String, UnixTimestamp
 
-from lookback.store.readers import Reader, column, partitions
+from lookback.store.readers import Reader, SparkReader, column, partitions
 
 SQL_TYPES: dict[FeastType, str] = {
     Bool: "boolean",
@@ -120,12 +120,14 @@ def point_in_time(reader: Reader, frame: str, time: str, carried: Sequence[str],
     `time` and the joins' keys are expressions on the frame, which is called f.
     """
     name = reader.dialect.name
-    select, clauses = [f"f.{name(each)}" for each in carried], []
+    select, clauses, snapped = [f"f.{name(each)}" for each in carried], [], ""
     for i, join in enumerate(joins):
         table = join.table
         if table.on_grid:
-            found, match = _on_grid(reader, table, frame, time)
-            conditions = [f"v{i}.__stamp = {match}"]
+            found, match = _on_grid(reader, join, frame, time)
+            # A column of its own: as the join's key, Spark would work it out at each comparison of its sort.
+            snapped += f", {match} as __stamp_{i}"
+            conditions = [f"v{i}.__stamp = f.__stamp_{i}"]
         else:
             found = _off_grid(reader, join, frame, time)
             conditions = [f"v{i}.__asked = {time}"]
@@ -134,13 +136,13 @@ def point_in_time(reader: Reader, frame: str, time: str, carried: Sequence[str],
             conditions.append(f"v{i}.__stamp >= {time} - interval '{int(table.ttl.total_seconds())}' second")
         clauses.append(f"left join {found} as v{i} on {' and '.join(conditions)}")
         select += [f"v{i}.{name(feature)} as {name(output)}" for feature, output in join.outputs.items()]
-    return f"select {', '.join(select)} from {frame} as f {' '.join(clauses)}"
+    return f"select {', '.join(select)} from (select * {snapped} from {frame} as f) as f {' '.join(clauses)}"
 
 
-def _on_grid(reader: Reader, table: Table, frame: str, time: str) -> tuple[str, str]:
+def _on_grid(reader: Reader, join: Join, frame: str, time: str) -> tuple[str, str]:
     """The snapshots that the frame needs, and SQL for the stamp of each of its rows: the join is then on equality."""
     days = column(reader, f"select distinct cast({time} as date) from {frame} as f where {time} is not null")
-    needed = _in_force(reader, table, [datetime(day.year, day.month, day.day, tzinfo=UTC) for day in days])
+    needed = _in_force(reader, join.table, [datetime(day.year, day.month, day.day, tzinfo=UTC) for day in days])
 
     def search(among: Sequence[datetime], otherwise: str) -> str:
         if not among:
@@ -150,7 +152,15 @@ def _on_grid(reader: Reader, table: Table, frame: str, time: str) -> tuple[str, 
         later, earlier = search(among[middle + 1 :], stamp), search(among[:middle], otherwise)
         return f"case when {time} >= {stamp} then {later} else {earlier} end"
 
-    return _snapshots(reader, table, needed), search(needed, cast(reader, "null", "timestamp"))
+    found, match = _snapshots(reader, join.table, needed), search(needed, cast(reader, "null", "timestamp"))
+    if isinstance(reader, SparkReader):  # an outer join shuffles the table, so first drop the rows that nobody asks for
+        asked = f"(select {_asked_keys(reader, join)} {match} as __stamp from {frame} as f)"
+        found = f"(select * from {found} as r semi join {asked} as w on {_same(reader, join.table, 'r', 'w')})"
+    return found, match
+
+
+def _asked_keys(reader: Reader, join: Join) -> str:
+    return "".join(f"{value} as {reader.dialect.name(key)}, " for key, value in join.frame_keys.items())
 
 
 def _snapshots(reader: Reader, table: Table, wanted: Sequence[datetime]) -> str:
@@ -163,7 +173,7 @@ def _off_grid(reader: Reader, join: Join, frame: str, time: str) -> str:
     """Sort the questions in among the table's stamps, so that the cost never grows with rows times questions."""
     keys = [reader.dialect.name(key) for key in join.frame_keys]
     own = "".join(f"{key}, " for key in keys)
-    asked = "".join(f"{value} as {key}, " for key, value in zip(keys, join.frame_keys.values(), strict=True))
+    asked = _asked_keys(reader, join)
     by_entity = f"partition by {', '.join(keys)}" if keys else ""
     answers = f"""(
         select {own} __at as __asked, __latest as __stamp

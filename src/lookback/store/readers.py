@@ -108,7 +108,9 @@ class SparkReader:
 
     def frame(self, frame: "pa.Table | DataFrame") -> str:
         name = f"lookback_{uuid.uuid4().hex}"  # its own, so that retrievals in flight never meet
-        (self.spark.createDataFrame(frame) if isinstance(frame, pa.Table) else frame).createTempView(name)
+        # Until the checkpoint the rows are part of the plan, which the optimizer would walk again and again.
+        rows = self.spark.createDataFrame(frame).localCheckpoint() if isinstance(frame, pa.Table) else frame
+        rows.createTempView(name)
         return name
 
     def table(self, query: str) -> pa.Table:
