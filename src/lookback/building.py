@@ -12,10 +12,11 @@ from pathlib import Path
 from filelock import FileLock
 
 from lookback import dbt
-from lookback.engine.catalog import RAW_SCHEMA, raw_tables
+from lookback.engine.catalog import RAW_SCHEMA
 from lookback.errors import LookbackError
 from lookback.files import replacing
 from lookback.progress import status_console, step
+from lookback.sources import raw_tables, saved_options
 from lookback.workspace import Workspace
 
 # What dbt and the engine write into the project, which changes no table.
@@ -55,11 +56,18 @@ def build(workspace: Workspace, as_of: date | None = None, *, force: bool = Fals
 
         record.unlink(missing_ok=True)
         views = _build(workspace, as_of)
+        (workspace.data / "last_as_of").write_text(str(as_of or ""))
         if _reads_only_raw_tables(workspace):
             with replacing(record) as draft:
                 state = {"inputs": inputs, "outputs": _outputs(workspace), "views": list(map(asdict, views))}
                 draft.write_text(json.dumps(state))
         return views
+
+
+def last_as_of(workspace: Workspace) -> date | None:
+    """The date that the last build was given, if any."""
+    given = workspace.data / "last_as_of"
+    return date.fromisoformat(day) if given.exists() and (day := given.read_text()) else None
 
 
 def _build(workspace: Workspace, as_of: date | None) -> list[Published]:
@@ -87,7 +95,11 @@ def _build(workspace: Workspace, as_of: date | None) -> list[Published]:
 
 def _inputs(workspace: Workspace, as_of: date | None) -> str | None:
     """A digest of all that a build reads, or None if some of that lies outside the workspace."""
-    digest = hashlib.sha256(repr((as_of, _listing(workspace.raw), _listing(Path(__file__).parent, "*.py"))).encode())
+    digest = hashlib.sha256(
+        repr(
+            (as_of, saved_options(workspace), _listing(workspace.raw), _listing(Path(__file__).parent, "*.py"))
+        ).encode()
+    )
     for folder in (workspace.dbt_project, workspace.feature_repo):
         for path in sorted(folder.rglob("*")):
             if path.is_file() and not BY_PRODUCTS.intersection(path.relative_to(folder).parts):
@@ -110,7 +122,7 @@ def _listing(folder: Path, pattern: str = "*") -> list[tuple[str, int, int]]:
 
 
 def _reads_only_raw_tables(workspace: Workspace) -> bool:
-    manifest = json.loads((workspace.dbt_project / "target" / "manifest.json").read_bytes())
+    manifest = dbt.manifest(workspace)
     models = [node for node in manifest["nodes"].values() if node["resource_type"] == "model"]
     return all(source["schema"] == RAW_SCHEMA for source in manifest["sources"].values()) and all(
         model["depends_on"]["nodes"] for model in models

@@ -4,10 +4,15 @@ import json
 import re
 import subprocess
 import sys
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from typing import Any
 
+from filelock import FileLock
+
 from lookback import engine
+from lookback.engine import catalog
+from lookback.engine.settings import SCRATCH
 from lookback.errors import LookbackError
 from lookback.progress import status_console
 from lookback.workspace import Workspace
@@ -15,14 +20,19 @@ from lookback.workspace import Workspace
 MESSAGE_LINES = 6
 
 
-def run(workspace: Workspace, *arguments: str, variables: Mapping[str, Any] | None = None) -> None:
+def run(
+    workspace: Workspace, *arguments: str, variables: Mapping[str, Any] | None = None, scratch: bool = False
+) -> None:
     """Show a line for each model, and turn dbt's failures into one short message."""
     engine.start(workspace)
+    catalog.tell_dbt(workspace)
     project = str(workspace.dbt_project)
     command = [sys.executable, "-c", "from dbt.cli.main import cli; cli()", *arguments, "--log-format", "json"]
-    command += ["--project-dir", project, "--profiles-dir", project, "--target-path", "target", "--no-use-colors"]
+    command += ["--project-dir", project, "--profiles-dir", project, "--no-use-colors"]
+    command += ["--target", SCRATCH, "--target-path", f"target/{SCRATCH}"] if scratch else ["--target-path", "target"]
     command += ["--vars", json.dumps(variables or {})]
-    faults = []
+    faults: list[str] = []
+    failed_tests: list[str] = []
     with subprocess.Popen(command, cwd=project, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True) as dbt:
         for line in dbt.stdout or ():
             if not line.startswith('{"data"'):
@@ -35,11 +45,43 @@ def run(workspace: Workspace, *arguments: str, variables: Mapping[str, Any] | No
                 )
             elif kind == "RunResultFailure" and data.get("node_info", {}).get("node_status") == "fail":
                 faults.append(f"The dbt test {data['node_name']} failed. It is declared in {data['path']}.")
+                failed_tests.append(data["node_info"]["unique_id"])
             elif kind in ("RunResultError", "MainEncounteredError"):
                 faults.append(_short(event["info"]["msg"]))
     if dbt.returncode:
         log = workspace.dbt_project / "logs" / "dbt.log"
-        raise LookbackError("\n".join(["dbt failed.", *faults, f"Its whole log is {log}."]))
+        raise LookbackError(
+            "\n".join(["dbt failed.", *faults, *_examples(workspace, failed_tests), f"Its whole log is {log}."])
+        )
+
+
+@contextmanager
+def scratch(workspace: Workspace) -> Iterator[str]:
+    """An empty schema that `run(..., scratch=True)` builds in, for the length of the block."""
+    spark, drop = engine.session(workspace), f"drop schema if exists {SCRATCH} cascade"
+    with FileLock(workspace.data / "scratch.lock"):
+        spark.sql(drop)
+        spark.sql(f"create schema {SCRATCH}")
+        yield SCRATCH
+        spark.sql(drop)
+
+
+def manifest(workspace: Workspace) -> dict[str, Any]:
+    path = workspace.dbt_project / "target" / "manifest.json"
+    if not path.exists():
+        raise LookbackError("Nothing has been built yet. Run `lookback add` or `lookback load`, then `lookback build`.")
+    return json.loads(path.read_bytes())
+
+
+def _examples(workspace: Workspace, tests: list[str]) -> Iterator[str]:
+    """A row that each failed test found. dbt itself only counts them."""
+    results = (
+        json.loads((workspace.dbt_project / "target" / "run_results.json").read_bytes())["results"] if tests else []
+    )
+    for result in results:
+        if result["unique_id"] in tests and result["unique_id"].startswith("test."):
+            for row in engine.session(workspace).sql(result["compiled_code"]).take(1):
+                yield "Such as: " + ", ".join(f"{name} = {value}" for name, value in row.asDict().items())[:400]
 
 
 def _short(message: str) -> str:

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from datetime import datetime
 from typing import TYPE_CHECKING
+from zoneinfo import ZoneInfo
 
 import pandas as pd
 from feast.errors import FeatureViewNotFoundException
@@ -21,6 +22,8 @@ if TYPE_CHECKING:
     from pyspark.sql import DataFrame
 
 NUMERIC = ("boolean", "int", "bigint", "float", "double")
+# No feature has a space in its name, so none can be taken for one of these.
+OUTCOME, AMOUNT, GROUP = "label outcome", "label amount", "label group"
 
 
 @dataclass(frozen=True)
@@ -40,7 +43,12 @@ class History:
                 f"There are no features of {name}. Run `lookback add` or `lookback load`, then `lookback build`. "
                 f"Built so far: {built}."
             ) from None
-        if not table.on_grid or len(table.keys) != 1:
+        if len(table.keys) != 1:
+            raise LookbackError(
+                f"A study needs a key of one column, and {name}_features has {len(table.keys)}. "
+                "Join them in its staging model."
+            )
+        if not table.on_grid:
             raise LookbackError(f"{name}_features has no periods to learn from. Build it with rolling_features().")
         return cls(workspace, name, table)
 
@@ -57,37 +65,57 @@ class History:
         return Grain(self.table.source.tags["grain"])
 
     @property
+    def timezone(self) -> ZoneInfo:
+        return ZoneInfo(self.table.source.tags.get("timezone", "UTC"))
+
+    @property
     def features(self) -> list[str]:
         return [name for name, kind in self.table.features.items() if kind in NUMERIC]
 
     def stamps(self) -> list[datetime]:
         with fastest_reader(self.workspace, [self.table.source]) as reader:
-            return queries.stamps(reader, self.table)
+            return [stamp.astimezone(self.timezone) for stamp in queries.stamps(reader, self.table)]
 
     def entities(self, stamp: datetime) -> "DataFrame":
         rows = engine.session(self.workspace).table(self.table.source.table)
         return rows.where(f"event_timestamp = {SPARK.instant(stamp)}").selectExpr(*self._key)
 
-    def labels(self, horizon: int) -> "DataFrame":
-        """`bought` and, where there are sales, `spent` in the periods after each stamp. Null until all have closed."""
+    def require(self, feature: str, because_it: str) -> None:
+        if feature not in self.features:
+            raise LookbackError(
+                f"{self.view} has no {feature}, which {because_it}. Put it back, then run `lookback build`."
+            )
+
+    def labels(self, kind: str, flag: str, horizon: int) -> "DataFrame":
+        """From the model NAME_KIND: the OUTCOME in the periods after each stamp, null until all have closed.
+
+        Beside it are the AMOUNT of sales and the GROUP of replicas, if the model has them.
+        """
         if horizon < 1:
             raise LookbackError(f"The horizon is a number of periods, 1 or more, not {horizon}.")
-        spark, model = engine.session(self.workspace), f"{self.name}_labels"
+        spark, model = engine.session(self.workspace), f"{self.name}_{kind}"
         table = f"{self.table.source.table.rpartition('.')[0]}.{model}"
         if not spark.catalog.tableExists(table):
             raise LookbackError(
                 f"There is no model {model}. Write one with forward_labels(), then run `lookback build`."
             )
         ending = f"_next_{self.grain.suffix(horizon)}"
-        if f"purchase_flag{ending}" not in spark.table(table).columns:
+        if flag + ending not in spark.table(table).columns:
             with step(f"Building labels for a horizon of {horizon}"):
                 variables = {"horizons": [horizon], "as_of": f"{self.stamps()[-1]:%Y-%m-%d}"}
                 dbt.run(self.workspace, "run", "--select", model, variables=variables)
         labels = spark.table(table)
-        if f"purchase_flag{ending}" not in labels.columns:
-            raise LookbackError(f"{model} has no column purchase_flag{ending}. Give it the grain of {self.view}.")
-        spent = [f"cast(sales{ending} as double) as spent"] if f"sales{ending}" in labels.columns else []
-        return labels.selectExpr(*self._key, f"purchase_flag{ending} as bought", *spent)
+        if flag + ending not in labels.columns:
+            raise LookbackError(f"{model} has no column {flag}{ending}. Give it the grain of {self.view}.")
+        wanted = {
+            OUTCOME: (flag + ending, "int"),
+            AMOUNT: (f"sales{ending}", "double"),
+            GROUP: ("original_id", "string"),
+        }
+        present = [
+            f"cast({name} as {kind}) as `{alias}`" for alias, (name, kind) in wanted.items() if name in labels.columns
+        ]
+        return labels.selectExpr(*self._key, *present)
 
     def events_per_day(self) -> pd.Series:
         """Every day from the first event to the last stamp, or nothing if the model's events are not a table."""
@@ -95,7 +123,8 @@ class History:
         if not tags.get("events") or "event_time" not in tags:
             return pd.Series(index=pd.DatetimeIndex([]), dtype=int)
         end, time = self.stamps()[-1], SPARK.name(tags["event_time"])
-        query = f"select to_date({time}), count(*) from {tags['events']} where {time} < {SPARK.instant(end)} group by 1"
+        day = f"to_date(from_utc_timestamp({time}, {SPARK.text(self.timezone.key)}))"
+        query = f"select {day}, count(*) from {tags['events']} where {time} < {SPARK.instant(end)} group by 1"
         counts = pd.Series(
             {pd.Timestamp(day): count for day, count in engine.session(self.workspace).sql(query).collect()}
         )

@@ -1,7 +1,10 @@
 """Users' names and text as SQL, for the two engines that read it."""
 
+import glob
+import re
 from dataclasses import dataclass
 from datetime import UTC, datetime
+from pathlib import Path
 
 
 @dataclass(frozen=True)
@@ -23,3 +26,13 @@ class Dialect:
 # Spark would also expand ${name} inside a string.
 SPARK = Dialect("`", str.maketrans({"\\": "\\\\", "'": "\\'", "$": "\\u0024"}), "timestamp")
 DUCKDB = Dialect('"', str.maketrans({"'": "''"}), "timestamptz")
+
+
+def duckdb_path(path: Path) -> str:
+    """DuckDB reads a path as a glob."""
+    return DUCKDB.text(glob.escape(str(path.resolve())))
+
+
+def spark_path(path: Path) -> str:
+    """So does Spark, in another syntax."""
+    return re.sub(r"[][{}*?\\]", r"\\\g<0>", str(path))

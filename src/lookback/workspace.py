@@ -53,6 +53,10 @@ class Workspace:
         return self.data / "models"
 
     @property
+    def options(self) -> Path:
+        return self.data / "options.json"
+
+    @property
     def engine(self) -> Path:
         return self.data / "engine"
 

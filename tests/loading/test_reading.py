@@ -28,7 +28,7 @@ def load(workspace, tmp_path):
         path = tmp_path / name
         if content is not None:
             path.write_bytes(content if isinstance(content, bytes) else content.encode())
-        with raw.open_file(workspace, path, Spelling(**spelling)) as upload:
+        with raw.open_files(workspace, [path], Spelling(**spelling)) as upload:
             kinds = {upload.column(column): kind for column, kind in KINDS.items()}
             draft = raw.prepare(upload, "table", kinds, names.distinct_names(upload.types))
             rows = [tuple(row.values()) for row in upload.connection.sql("from typed").to_arrow_table().to_pylist()]

@@ -1,13 +1,15 @@
 {% macro forward_labels(
-    events, entity, time, grain, horizons, measures={}, active='true', flag='purchase_flag', history=none
+    events, entity, time, grain, horizons, measures={}, active='true', flag='purchase_flag', once=false,
+    history=none, timezone=none
 ) %}
+{%- set timeline = lookback.timeline(events, entity, time, grain, history, timezone) -%}
 {%- set spans = lookback.checked_spans(horizons + var('horizons', []), 'Horizons') -%}
 {%- set parsed = lookback.parse_measures(measures) -%}
 {%- set slots = lookback.total_slots(parsed, flag) -%}
 
-{{- config(meta={'labels': {'flag': flag}}) -}}
+{{- config(meta={'labels': {'flag': flag, 'horizon': horizons[0]}}) -}}
 
-with {{ lookback.running_totals(events, entity, time, grain, parsed, active, flag, history) }},
+with {{ lookback.running_totals(timeline, parsed, active, flag) }},
 
 -- Totals past the last closed period are null, and so is a label until its whole horizon is observed.
 horizon_edges as (
@@ -22,7 +24,7 @@ horizon_edges as (
 )
 
 select
-    {{ lookback.row_key(entity) }}
+    {{ lookback.row_key(timeline) }}
     {%- for span in spans %},
     cast({{ lookback.total_between(slots, flag, 'now', 'ahead_' ~ span) }} > 0 as int) as {{ flag }}_next_{{ span }}{{ grain[0] }}
     {%- for measure in parsed %},
@@ -30,4 +32,7 @@ select
     {%- endfor %}
     {%- endfor %}
 from horizon_edges
+{%- if once %}
+where now[{{ slots.index(flag) }}] = 0
+{%- endif %}
 {% endmacro %}

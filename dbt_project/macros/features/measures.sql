@@ -2,24 +2,37 @@
 {% macro parse_measures(measures, splits={}) %}
     {% set parsed = {} %}
     {% for name, expression in measures.items() %}
-        {% set call = modules.re.fullmatch('(?is)\\s*(sum|count|count_if)\\s*\\((.*)\\)\\s*', expression) %}
-        {% if not call or not lookback.is_balanced(call[2]) or modules.re.match('(?i)\\s*sum\\s*\\(\\s*distinct\\b', expression) %}
+        {% set call = lookback.parse_call(expression, ['sum', 'count', 'count_if']) %}
+        {% if not call or modules.re.match('(?i)\\s*sum\\s*\\(\\s*distinct\\b', expression) %}
             {{ exceptions.raise_compiler_error(
                 "The measure " ~ name ~ " must add up over periods: one sum(...), count(...) or count_if(...), not "
-                ~ expression ~ ". For a mean, declare a sum and a count, and divide them under ratios."
+                ~ expression ~ ". Declare any other aggregate under statistics, and a quotient under ratios."
             ) }}
         {% endif %}
-        {% do parsed.update({name: {'name': name, 'function': call[1] | lower, 'argument': call[2], 'of': name}}) %}
+        {% do parsed.update({name: dict(call, name=name, of=name)}) %}
     {% endfor %}
 
     {% set all = parsed.values() | list %}
     {% for prefix, split in splits.items() %}
         {% do lookback.require_measures([split['measure']], measures, 'The split ' ~ prefix) %}
         {% for suffix, condition in lookback.split_conditions(split) %}
-            {% do all.append(dict(parsed[split['measure']], name=prefix ~ '_' ~ suffix, filter=condition, split=prefix)) %}
+            {% set whole = parsed[split['measure']] %}
+            {% set filter = '(' ~ whole.filter ~ ') and ' ~ condition if whole.filter else condition %}
+            {% do all.append(dict(whole, name=prefix ~ '_' ~ suffix, filter=filter, split=prefix)) %}
         {% endfor %}
     {% endfor %}
     {{ return(all) }}
+{% endmacro %}
+
+
+{# `function(argument) [filter (where condition)]` as {function, argument, filter}, or none if it is anything else. #}
+{% macro parse_call(expression, functions) %}
+    {% set filtered = modules.re.fullmatch('(?is)(.*\\))\\s*filter\\s*\\(\\s*where\\b(.*)\\)\\s*', expression) %}
+    {% set call = modules.re.fullmatch('(?is)\\s*(\\w+)\\s*\\((.*)\\)\\s*', filtered[1] if filtered else expression) %}
+    {% if call and call[1] | lower in functions and lookback.is_balanced(call[2]) and lookback.is_balanced(filtered[2] if filtered else '') %}
+        {{ return({'function': call[1] | lower, 'argument': call[2], 'filter': filtered[2] | trim if filtered else none}) }}
+    {% endif %}
+    {{ return(none) }}
 {% endmacro %}
 
 
@@ -54,6 +67,16 @@
         {% set depth.least = [depth.least, depth.now] | min %}
     {% endfor %}
     {{ return(depth.now == 0 and depth.least == 0) }}
+{% endmacro %}
+
+
+{# These measures, where the name of a split stands for all its parts. #}
+{% macro with_parts(names, measures, user) %}
+    {% set known = measures | map(attribute='name') | list + measures | selectattr('split') | map(attribute='split') | list %}
+    {% do lookback.require_measures(names, known, user) %}
+    {% set chosen = [] %}
+    {% for measure in measures if measure.name in names or measure.split in names %}{% do chosen.append(measure.name) %}{% endfor %}
+    {{ return(chosen) }}
 {% endmacro %}
 
 

@@ -22,11 +22,30 @@
 {%- endmacro %}
 
 
+{% macro days_in_window(span, grain) -%}
+    {%- if grain == 'month' -%} datediff(date_add(period_end, 1), add_months(date_add(period_end, 1), -{{ span }}))
+    {%- else -%} {{ span * (7 if grain == 'week' else 1) }}
+    {%- endif -%}
+{%- endmacro %}
+
+
+{% macro day_of(instant, timezone) -%}
+    to_date({{ 'from_utc_timestamp(' ~ instant ~ ', ' ~ lookback.text_literal(timezone) ~ ')' if timezone else instant }})
+{%- endmacro %}
+
+
+{# The instant at which the day `period_end` is over. #}
+{% macro stamp(timezone) -%}
+    {%- set midnight = 'cast(date_add(period_end, 1) as timestamp)' -%}
+    {{ 'to_utc_timestamp(' ~ midnight ~ ', ' ~ lookback.text_literal(timezone) ~ ')' if timezone else midnight }}
+{%- endmacro %}
+
+
 {# The first day for which the data is not complete. #}
-{% macro as_of_date(events, time) -%}
+{% macro as_of_date(events, time, timezone=none) -%}
     {%- set as_of = var('as_of', none) -%}
     {%- if as_of is none -%}
-        (select date_add(to_date(max({{ adapter.quote(time) }})), 1) from {{ events }})
+        (select date_add({{ lookback.day_of('max(' ~ adapter.quote(time) ~ ')', timezone) }}, 1) from {{ events }})
     {%- elif modules.re.fullmatch('\\d{4}-\\d\\d-\\d\\d', as_of | string) -%}
         date '{{ as_of }}'
     {%- else -%}

@@ -6,30 +6,27 @@
   A period's totals are an array, laid out by total_slots(). As a struct they would count as many fields, Spark would
   not fuse the lookups with the grid, and it would copy an entity's whole history for each of its rows.
 #}
-{% macro running_totals(events, entity, time, grain, measures, active, flag, history, gaps=false) %}
-{%- set history = history or var('history', 'all') -%}
-{%- if history not in ('all', 'month_ends') -%}
-    {{ exceptions.raise_compiler_error("history must be 'all' or 'month_ends', not " ~ history) }}
-{%- endif -%}
-{%- set day = 'to_date(' ~ adapter.quote(time) ~ ')' -%}
-{%- set slots = lookback.total_slots(measures, flag) -%}
+{% macro running_totals(timeline, measures, active, flag, gaps=false, since={}, latest={}) %}
+{%- set events, time, grain = timeline.events, adapter.quote(timeline.time), timeline.grain -%}
+{%- set day = lookback.day_of(time, timeline.timezone) -%}
+{%- set slots = lookback.total_slots(measures, flag, since) -%}
 
 closed as (
     select {{ lookback.period_of('as_of', grain) }} - 1 as last_period
-    from (select {{ lookback.as_of_date(events, time) }} as as_of)
+    from (select {{ lookback.as_of_date(events, timeline.time, timeline.timezone) }} as as_of)
 ),
 
 dated as (
     select
         *,
-        cast({{ adapter.quote(entity) }} as string) as __entity,
+        {{ lookback.entity_of(timeline.columns) }} as __entity,
         {{ lookback.period_of(day, grain) }} as __period
         {%- for measure in measures if measure.function == 'sum' and measure.of == measure.name %},
         cast(({{ measure.argument }}) as bigint) as __{{ measure.name }},
         cast(rint((({{ measure.argument }}) - __{{ measure.name }}) * 1e6) as bigint) as __{{ measure.name }}__millionths
         {%- endfor %}
     from {{ events }}
-    where {{ adapter.quote(entity) }} is not null
+    where {% for key in timeline.columns %}{{ ' and ' if not loop.first }}{{ adapter.quote(key) }} is not null{% endfor %}
 ),
 
 periods as (
@@ -41,6 +38,12 @@ periods as (
         {%- for part in (['', '__millionths'] if measure.function == 'sum' else ['']) %}
         {{ measure.function }}({{ '__' ~ measure.of ~ part if measure.function == 'sum' else measure.argument }}){{ filter }} as {{ measure.name ~ part }},
         {%- endfor %}
+        {%- endfor %}
+        {%- for name, condition in since.items() %}
+        max(unix_date({{ day }})) filter (where {{ condition }}) as __since_{{ name }},
+        {%- endfor %}
+        {%- for name, value in latest.items() %}
+        max(struct({{ time }} as at, {{ value }} as value)) filter (where ({{ value }}) is not null) as __latest_{{ name }},
         {%- endfor %}
         -- A bit for each active day of the period: a second count(distinct) would triple the rows.
         coalesce(bit_or(shiftleft(1L, datediff({{ day }}, {{ lookback.period_start('__period', grain) }})))
@@ -68,10 +71,13 @@ running as (
         __period,
         coalesce(lead(__period) over by_period, last_period + 1) - __period as periods_held,
         last_period,
+        {%- for name in latest %}
+        (max(__latest_{{ name }}) over so_far).value as __latest_{{ name }},
+        {%- endfor %}
         array(
             {%- for slot in slots if gaps or not slot.startswith('__') %}
             {%- set sums = {flag: 'if(__days > 0, 1, 0)', '__active_days': 'bit_count(__days)'} %}
-            {%- if slot in ('__first_day', '__last_day', '__day_before_last') %}
+            {%- if slot in ('__first_day', '__last_day', '__day_before_last') or slot.startswith('__since_') %}
             {{ 'min' if slot == '__first_day' else 'max' }}({{ slot }}) over so_far
             {%- else %}
             sum({{ sums.get(slot, 'coalesce(' ~ slot ~ ', 0)') }}) over so_far
@@ -88,13 +94,22 @@ histories as (
     select
         __entity,
         history[0].__period as first_period,
+        history.__period as periods,
+        {%- for name in latest %}
+        history.__latest_{{ name }},
+        {%- endfor %}
         last_period,
         -- Entry 0 stands for the time before the first period.
         array_prepend(history.totals, array_repeat(0L, {{ slots | length }})) as totals,
         -- For each period since the first, the entry of `totals` that holds.
         flatten(transform(history, (active, i) -> array_repeat(i + 1, active.periods_held))) as entries
     from (
-        select __entity, last_period, sort_array(collect_list(struct(__period, periods_held, totals))) as history
+        select
+            __entity,
+            last_period,
+            sort_array(collect_list(struct(
+                __period, periods_held, totals{% for name in latest %}, __latest_{{ name }}{% endfor %}
+            ))) as history
         from running
         group by __entity, last_period
     )
@@ -104,42 +119,42 @@ grid as (
     select *, {{ lookback.period_last_day('period', grain) }} as period_end
     from histories
     lateral view explode(sequence(first_period, last_period)) as period
-    {%- if history == 'month_ends' %}
-    where period = last_period
-        or month({{ lookback.period_last_day('period', grain) }}) != month({{ lookback.period_last_day('period + 1', grain) }})
-    {%- endif %}
+    where {{ lookback.is_published('period', timeline) }}
 )
 {%- endmacro %}
 
 
-{% macro total_slots(measures, flag) %}
+{% macro total_slots(measures, flag, since={}) %}
     {% set slots = [flag] %}
     {% for measure in measures %}
         {% do slots.extend([measure.name] + ([measure.name ~ '__millionths'] if measure.function == 'sum' else [])) %}
     {% endfor %}
+    {% for name in since %}{% do slots.append('__since_' ~ name) %}{% endfor %}
     {{ return(slots + ['__active_days', '__first_day', '__last_day', '__day_before_last']) }}
 {% endmacro %}
 
 
 {# The running totals `offset` periods from a row of the grid: zeros before the first period, null after the last. #}
 {% macro totals_at(offset) -%}
-    {%- set entry = 'get(entries, period - first_period' ~ (' %+d' % offset if offset else '') ~ ')' -%}
-    get(totals, {{ 'coalesce(' ~ entry ~ ', 0)' if offset < 0 else entry }})
-{%- endmacro %}
-
-
-{# What was added to a total after one set of running totals and through another. #}
-{% macro total_between(slots, name, earlier, later) -%}
-    {%- set i = slots.index(name) -%}
-    {%- if name ~ '__millionths' in slots -%}
-        (({{ later }}[{{ i }}] - {{ earlier }}[{{ i }}]) * 1e6 + ({{ later }}[{{ i + 1 }}] - {{ earlier }}[{{ i + 1 }}])) / 1e6
-    {%- else -%}
-        {{ later }}[{{ i }}] - {{ earlier }}[{{ i }}]
+    {%- if offset < 0 -%} {{ lookback.totals_ago(-offset) }}
+    {%- else -%} get(totals, get(entries, period - first_period{{ ' + ' ~ offset if offset }}))
     {%- endif -%}
 {%- endmacro %}
 
 
-{% macro row_key(entity) -%}
-    __entity as {{ adapter.quote(entity) }},
-    cast(date_add(period_end, 1) as timestamp) as event_timestamp
+{% macro totals_ago(periods) -%}
+    get(totals, coalesce(get(entries, period - first_period - {{ periods }}), 0))
+{%- endmacro %}
+
+
+{# What was added to a total after one set of running totals, or from the start, and through another. #}
+{% macro total_between(slots, name, earlier, later) -%}
+    {%- set i = slots.index(name) -%}
+    {%- if earlier is none -%}
+        {{ '(%s[%d] * 1e6 + %s[%d]) / 1e6' % (later, i, later, i + 1) if name ~ '__millionths' in slots else later ~ '[' ~ i ~ ']' }}
+    {%- elif name ~ '__millionths' in slots -%}
+        (({{ later }}[{{ i }}] - {{ earlier }}[{{ i }}]) * 1e6 + ({{ later }}[{{ i + 1 }}] - {{ earlier }}[{{ i + 1 }}])) / 1e6
+    {%- else -%}
+        {{ later }}[{{ i }}] - {{ earlier }}[{{ i }}]
+    {%- endif -%}
 {%- endmacro %}

@@ -6,17 +6,13 @@ import subprocess
 from collections.abc import Iterable
 from contextlib import closing
 
-from lookback import sql
+from lookback import sources, sql
 from lookback.engine import java
 from lookback.errors import LookbackError
 from lookback.files import replacing
 from lookback.workspace import Workspace
 
 RAW_SCHEMA = "raw"
-
-
-def raw_tables(workspace: Workspace) -> list[str]:
-    return sorted(path.name for path in workspace.raw.glob("[a-z]*"))
 
 
 def register(workspace: Workspace, port: int, token: str, tables: Iterable[str]) -> None:
@@ -36,11 +32,15 @@ def tell_dbt(workspace: Workspace) -> None:
     """dbt decides which models are on before it connects, so it learns from a macro which tables have data."""
     path = workspace.dbt_project / "macros" / "loaded_sources.sql"
     place = hashlib.md5(bytes(workspace.dbt_project.resolve()), usedforsecurity=False).hexdigest()
-    macro = (
-        "{# Written by lookback: the raw tables that have data, and a digest of where the project is. #}\n"
-        f"{{% macro loaded_sources() %}}{{{{ return({json.dumps(raw_tables(workspace))}) }}}}{{% endmacro %}}\n"
-        f"{{% macro engine_project() %}}{{{{ return('{place}') }}}}{{% endmacro %}}\n"
-    )
+    values = {
+        "loaded_sources": {table: sources.record(workspace, table)["bytes"] for table in sources.raw_tables(workspace)},
+        "loaded_datasets": {name: study or "" for name, study in sources.complete_datasets(workspace).items()},
+        "saved_options": sources.saved_options(workspace),
+        "engine_project": place,
+    }
+    macro = "{# Written by lookback: what has been loaded, what commands have asked for, and where this is. #}\n"
+    for name, value in values.items():
+        macro += f"{{% macro {name}() %}}{{{{ return({json.dumps(value)}) }}}}{{% endmacro %}}\n"
     if not path.exists() or path.read_text() != macro:
         with replacing(path) as draft:
             draft.write_text(macro)

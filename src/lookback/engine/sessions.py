@@ -3,9 +3,11 @@
 from typing import TYPE_CHECKING, Any
 
 from lookback.engine import catalog, process
+from lookback.errors import LookbackError
 from lookback.workspace import Workspace
 
 if TYPE_CHECKING:
+    import pandas as pd
     from pyspark.sql import SparkSession
 
 _sessions: dict[tuple[int, str], Any] = {}
@@ -30,6 +32,24 @@ def _connect(port: int, token: str) -> "SparkSession":
     # The default policy waits ten minutes for an engine that has gone.
     spark.client.set_retry_policies([DefaultPolicy(max_retries=3)])
     return spark
+
+
+def require_alive(spark: "SparkSession") -> None:
+    """Tells a statement that failed from an engine that has gone."""
+    from pyspark.errors import PySparkException
+
+    try:
+        spark.range(1).collect()
+    except PySparkException as error:
+        raise LookbackError("The engine stopped in the middle of the work. Run the command again.") from error
+
+
+def read_table(workspace: Workspace, model: str) -> "pd.DataFrame":
+    """The whole of a dbt model that is small by design."""
+    spark = session(workspace)
+    if not spark.catalog.tableExists(model):
+        raise LookbackError(f"The dbt model {model} has not been built. Run `lookback build`.")
+    return spark.table(model).toArrow().to_pandas()
 
 
 def register_raw(workspace: Workspace, *tables: str) -> None:

@@ -9,6 +9,7 @@ import yaml
 from lookback.workspace import Workspace
 
 MIB = 2**20
+SCRATCH = "scratch"  # a dbt target and its schema, for trial builds that must not touch the real tables
 CGROUP_LIMITS = (Path("/sys/fs/cgroup/memory.max"), Path("/sys/fs/cgroup/memory/memory.limit_in_bytes"))
 
 JVM_OPTIONS = (
@@ -108,5 +109,5 @@ def dbt_profile(thrift_port: int, token: str) -> str:
         "threads": 4,
         "poll_interval": 0,  # the server holds each poll open, so waiting between them only adds delay
     }
-    profile = {"lookback": {"target": "engine", "outputs": {"engine": output}}}
+    profile = {"lookback": {"target": "engine", "outputs": {"engine": output, SCRATCH: output | {"schema": SCRATCH}}}}
     return "# Written by `lookback engine start`. It holds the token: keep it out of git.\n" + yaml.safe_dump(profile)

@@ -3,7 +3,7 @@
 Each expression gives null for a value that it cannot read.
 """
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 from duckdb import DuckDBPyConnection
@@ -13,8 +13,10 @@ from lookback.sql import DUCKDB
 
 BLANKS = "('', 'na', 'n/a', '#n/a', 'null', 'nan', 'nat', 'none', '\\n')"
 MAX_DECIMALS = 9
+YES_OR_NO = dict.fromkeys(("yes", "y", "true", "t", "1"), 1) | dict.fromkeys(("no", "n", "false", "f", "0"), 0)
 
 ISO_WITHOUT_OFFSET = r"\d{4}-\d\d-\d\d([ T][\d:.]+)?"
+MILLISECONDS = r"\d{13}(\.0)?"
 THREE_PARTS = r"^(\w+)[-/., ]+(\w+)[-/., ]+(\d+)"
 NUMERIC_DATE = r"^(\d{1,2})[-/. ]+(\d{1,2})[-/. ]+(\d{4}|\d{2})\b"
 # No offsets here: with %z among the formats, DuckDB reads 31 February as a day in March.
@@ -63,6 +65,12 @@ def identifier(column: str) -> str:
     return f"case {plain} {_verbatim(column)} when not {rounded} then {whole} end"
 
 
+def flag(column: str, words: Mapping[str, int]) -> str:
+    """1 or 0."""
+    cases = " ".join(f"when {DUCKDB.text(str(word).lower())} then {int(value)}" for word, value in words.items())
+    return f"cast(case lower({identifier(column)}) {cases} end as integer)"
+
+
 def instant(connection: DuckDBPyConnection, column: str, kind: str, date_order: str | None) -> str:
     """A time without an offset is taken as UTC."""
     if kind.startswith(("TIMESTAMP", "DATE")):
@@ -78,22 +86,24 @@ def instant(connection: DuckDBPyConnection, column: str, kind: str, date_order: 
     # The shape picks the formats, as strptime would also find a day, a month and a year in 2020-02-30.
     return rf"""case
         {_when_plain(column, ISO_WITHOUT_OFFSET)} make_timestamptz(epoch_us(try_cast({_verbatim(column)} as timestamp)))
+        {_when_plain(column, MILLISECONDS)} make_timestamptz(1000 * cast(left({_verbatim(column)}, 13) as bigint))
         when regexp_matches({value}, '^\d{{4}}[-/.]\d\d?[-/.]\d')
             then coalesce(try_cast({value} as timestamptz), {parsed("%Y %m %d")})
         when regexp_matches({value}, '{NUMERIC_DATE}') then {parsed(f"{numeric} %y", f"{numeric} %Y")}
         when regexp_matches({value}, '{THREE_PARTS}') then {parsed(*NAMED_MONTHS)}
         when regexp_full_match({value}, '\d{{8}}') then try_strptime({value}, '%Y%m%d')
         when regexp_full_match({value}, '\d{{9,10}}(\.\d+)?') then to_timestamp(try_cast({value} as double))
-        when regexp_full_match({value}, '\d{{12,13}}') then to_timestamp(try_cast({value} as double) / 1000)
+        when regexp_full_match({value}, '\d{{12,13}}(\.\d+)?') then to_timestamp(try_cast({value} as double) / 1000)
     end"""
 
 
 def _date_order(connection: DuckDBPyConnection, column: str) -> str:
+    may_be = rf"not regexp_matches({_verbatim(column)}, '^\d{{3}}')"  # which spares ISO and epoch times the sorting
     parts = f"""
         select value, cast(regexp_extract(value, '{NUMERIC_DATE}', 1) as int) as first,
             cast(regexp_extract(value, '{NUMERIC_DATE}', 2) as int) as second,
             regexp_extract(value, '{NUMERIC_DATE}', 3) as third
-        from (select {filled(column)} as value from (select distinct {DUCKDB.name(column)} from file))
+        from (select {filled(column)} as value from (select distinct {DUCKDB.name(column)} from file where {may_be}))
         where regexp_matches(value, '{NUMERIC_DATE}')"""
     [(day_first, month_first, either, year_first)] = connection.execute(
         f"""select min(value) filter (first between 13 and 31 and second <= 12),

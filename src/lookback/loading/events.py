@@ -20,6 +20,8 @@ class Events:
     split_by: tuple[str, ...] = ()
     grain: Grain = Grain.WEEK
     month_ends_only: bool = False
+    kind: str | None = None
+    cancelled: str | None = None
 
 
 @dataclass(frozen=True)

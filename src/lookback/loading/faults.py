@@ -16,8 +16,12 @@ MAX_UNUSABLE_SHARE = 0.01
 # the end, because the last day sets the default as-of date, but leaves room for a shop that opens once a year.
 STRAY_GAP_DAYS = {"before": 10 * 365, "after": 2 * 365}
 MAX_STRAY_SHARE = 0.1
+SHOWN_LINES = 10
 CURES = {
     "timestamp": "Write dates as 2020-12-31 or 2020-12-31 23:59:59.",
+    "date": "Write dates as 2020-12-31 or 2020-12-31 23:59:59.",
+    "flag": "Write it as yes or no, true or false, or 1 or 0.",
+    "label": "Write it as the publisher does.",
     "decimal": "Write numbers as 1234.56.",
     "id": "Export ids as text, with all their digits.",
 }
@@ -32,17 +36,18 @@ class Fault:
 
 
 def possible(connection: DuckDBPyConnection, header: str, slot: str, kind: str) -> Iterator[Fault]:
-    """A row needs its time. Other values may be blank, but not unreadable."""
+    """A row needs its time and its label. Other values may be blank, but not unreadable."""
     if kind == "timestamp":
         yield Fault(header, f"no readable date in {header!r}", f"{slot} is null", CURES[kind])
         if span := _usual_days(connection, slot):
             outside = f"cast({slot} as date) not between '{span[0]}' and '{span[1]}'"
             yield Fault(header, f"a date in {header!r} far from the rest ({span[0]} to {span[1]})", outside, "Mend it.")
+    elif kind == "label":
+        yield Fault(header, f"no readable label in {header!r}", f"{slot} is null", CURES[kind])
     elif kind in CURES:
         unreadable = f"{slot} is null and {columns.filled(header)} is not null"
-        yield Fault(
-            header, f"an unreadable {'id' if kind == 'id' else 'number'} in {header!r}", unreadable, CURES[kind]
-        )
+        what = "number" if kind == "decimal" else kind
+        yield Fault(header, f"an unreadable {what} in {header!r}", unreadable, CURES[kind])
 
 
 def _usual_days(connection: DuckDBPyConnection, slot: str) -> tuple[date, date] | None:
@@ -65,7 +70,10 @@ def _usual_days(connection: DuckDBPyConnection, slot: str) -> tuple[date, date] 
 def count(connection: DuckDBPyConnection, path: Path, faults: Sequence[Fault]) -> tuple[int, list[str]]:
     """The number of usable rows, and a line on each kind of the others. Too many of those stop the load."""
     counts = dict(connection.execute("select __fault, count(*) from judged group by all").fetchall())
-    total, usable = sum(counts.values()), counts.get(None, 0)
+    [(broken, places)] = connection.execute(
+        f"select count(*), list(file || ' line ' || line order by file, line)[:{SHOWN_LINES}] from broken"
+    ).fetchall()
+    total, usable = sum(counts.values()) + broken, counts.get(None, 0)
     if total == 0:
         raise LookbackError(f"{path} has a header but no rows. Export it again.")
     found = [fault for fault in faults if fault.reason in counts]
@@ -77,8 +85,13 @@ def count(connection: DuckDBPyConnection, path: Path, faults: Sequence[Fault]) -
         ).fetchall()
         shown = repr(example[:60]) if example else "a blank"
         notes.append(f"{counts[fault.reason]:,} of {total:,} rows have {fault.reason}, such as {shown}.")
+    cures = [fault.cure for fault in found]
+    if broken:
+        more = " and more" if broken > SHOWN_LINES else ""
+        notes.append(f"{broken:,} of {total:,} lines are broken JSON: {', '.join(places)}{more}.")
+        cures.append("Mend or remove them.")
     if total - usable > MAX_UNUSABLE_SHARE * total:
-        causes = "\n".join(f"{note} {fault.cure}" for note, fault in zip(notes, found, strict=True))
+        causes = "\n".join(f"{note} {cure}" for note, cure in zip(notes, cures, strict=True))
         raise LookbackError(
             f"{path.name} was not loaded, as over {MAX_UNUSABLE_SHARE:.0%} of it is unusable.\n{causes}"
         )

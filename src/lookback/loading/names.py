@@ -2,6 +2,7 @@
 
 import difflib
 from collections.abc import Collection, Iterable
+from functools import lru_cache
 from pathlib import Path
 
 from slugify import slugify
@@ -11,6 +12,7 @@ from lookback.errors import LookbackError
 LONGEST = 40
 
 
+@lru_cache(maxsize=4096)
 def plain(text: str) -> str:
     name = slugify(text, separator="_", max_length=LONGEST, entities=False, decimal=False, hexadecimal=False)
     return name or "x"
@@ -29,11 +31,15 @@ def distinct_names(texts: Iterable[str], taken: Iterable[str] = ()) -> dict[str,
     return names
 
 
-def find_column(wanted: str, headers: Collection[str], path: Path) -> str:
-    """The header that the user means, whatever its case and spacing."""
+def matching(wanted: str, headers: Collection[str]) -> list[str]:
+    """The headers that the user may mean, whatever their case and spacing."""
     if wanted in headers:
-        return wanted
-    matches = [header for header in headers if plain(header).replace("_", "") == plain(wanted).replace("_", "")]
+        return [wanted]
+    return [header for header in headers if plain(header).replace("_", "") == plain(wanted).replace("_", "")]
+
+
+def find_column(wanted: str, headers: Collection[str], path: Path) -> str:
+    matches = matching(wanted, headers)
     if len(matches) == 1:
         return matches[0]
     close = matches or difflib.get_close_matches(wanted, list(headers), n=1)

@@ -1,75 +1,117 @@
-"""Opening a file as a table, with no guess at what its values mean."""
+"""Opening files as one table, with no guess at what their values mean."""
 
 import csv
-import glob
-import io
-from itertools import islice
+import shutil
+import zipfile
+from collections.abc import Collection, Iterator, Sequence
 from pathlib import Path
 
-import charset_normalizer
 import duckdb
-import pyarrow as pa
 
 from lookback.errors import LookbackError
-from lookback.sql import DUCKDB
+from lookback.loading import delimited, json_lines, names
+from lookback.sql import DUCKDB, duckdb_path
 
-SAMPLE_BYTES = 2**22
-TITLE_ROWS = 50
+COMPRESSED = (".gz", ".bz2", ".zst")
+ARCHIVES = (".7z", ".zip")
+PARQUET = (".parquet", ".pq")
+JSON = (".json", ".jsonl", ".ndjson")
 
 
-def read(connection: duckdb.DuckDBPyConnection, path: Path, scratch: Path, encoding: str | None) -> dict[str, str]:
-    """Make the table `file` from a Parquet or delimited text file, and return its columns' names and types."""
+def read(
+    connection: duckdb.DuckDBPyConnection,
+    paths: Sequence[Path],
+    scratch: Path,
+    encoding: str | None,
+    only: Collection[str] | None = None,
+) -> dict[str, str]:
+    """Make `file` from the rows of all these files, and return its columns' names and types.
+
+    The table `broken` gets the lines that are no rows at all. Columns outside `only` may be left unread.
+    """
+    files = [file for i, path in enumerate(paths) for file in _unpacked(path, scratch / f"archive_{i}")]
+    connection.execute("create table broken (file varchar, line bigint, text varchar)")
+    logs = [file for file in files if _format(file) in JSON]
+    groups = [[file] for file in files if file not in logs] + ([logs] if logs else [])
+    parts = []
+    for i, group in enumerate(groups):
+        try:
+            _read_part(connection, f"part_{i}", group, scratch, encoding, only)
+        except (duckdb.Error, csv.Error, OSError) as error:
+            cause = "\n".join(str(error).split("\nPossible")[0].strip().splitlines()[:4])
+            raise LookbackError(
+                f"{group[0]} cannot be read as a table. Mend it or export it again.\n{cause}"
+            ) from error
+        parts.append(_columns(connection, f"part_{i}"))
+    selects = [
+        f"select {_aligned(parts[0], part, groups[0][0], groups[i][0])} from part_{i}" for i, part in enumerate(parts)
+    ]
+    connection.execute(f"create view file as {' union all '.join(selects)}")
+    return _columns(connection, "file")
+
+
+def files_in(folder: Path) -> list[Path]:
+    """Without what tools and systems leave beside data, such as _SUCCESS, .DS_Store and ~$orders.xlsx."""
+    found = (path for path in sorted(folder.rglob("*")) if path.is_file())
+    return [
+        path for path in found if not any(part.startswith((".", "_", "~$")) for part in path.relative_to(folder).parts)
+    ]
+
+
+def _format(path: Path) -> str:
+    suffix = path.suffix.lower()
+    return Path(path.stem).suffix.lower() if suffix in COMPRESSED else suffix
+
+
+def _unpacked(path: Path, folder: Path) -> Iterator[Path]:
     if not path.is_file():
         raise LookbackError(f"There is no file {path}.")
     if path.stat().st_size == 0:
         raise LookbackError(f"{path} is empty. Export it again, with a header and at least one row.")
+    if path.suffix.lower() not in ARCHIVES:
+        yield path
+        return
+    import py7zr
+
     try:
-        if path.suffix.lower() in (".parquet", ".pq"):
-            source = f"view file as from read_parquet({_literal(path)}, hive_partitioning = false)"
+        if path.suffix.lower() == ".7z":
+            py7zr.unpack_7zarchive(path, folder)
         else:
-            source = f"table file as from {_read_csv(connection, _as_utf8(path, scratch, encoding))}"
-        connection.execute(f"create {source}")
-    except (duckdb.Error, csv.Error, OSError) as error:
-        cause = "\n".join(str(error).split("\nPossible")[0].strip().splitlines()[:4])
-        raise LookbackError(f"{path} cannot be read as CSV or Parquet. Mend it or export it again.\n{cause}") from error
-    return {name: kind for name, kind, *_ in connection.execute("describe file").fetchall()}
+            shutil.unpack_archive(path, folder, "zip")
+    except (py7zr.exceptions.ArchiveError, py7zr.PasswordRequired, zipfile.BadZipFile, OSError, RuntimeError) as error:
+        raise LookbackError(f"{path} cannot be unpacked ({error}). Download it again.") from error
+    if not (files := files_in(folder)):
+        raise LookbackError(f"The archive {path} holds no file.")
+    yield from files
 
 
-def _literal(path: Path) -> str:
-    return DUCKDB.text(glob.escape(str(path.resolve())))
+def _read_part(
+    connection: duckdb.DuckDBPyConnection,
+    part: str,
+    files: Sequence[Path],
+    scratch: Path,
+    encoding: str | None,
+    only: Collection[str] | None,
+) -> None:
+    if _format(files[0]) in JSON:
+        json_lines.read(connection, part, files, only)
+    elif _format(files[0]) in PARQUET:
+        connection.execute(
+            f"create view {part} as from read_parquet({duckdb_path(files[0])}, hive_partitioning = false)"
+        )
+    else:
+        delimited.read(connection, part, files[0], scratch, encoding)
 
 
-def _read_csv(connection: duckdb.DuckDBPyConnection, path: Path) -> str:
-    """Only the separator is sniffed. With all else fixed, a ragged line is an error and not another dialect."""
-    fixed = f"{_literal(path)}, all_varchar = true, hive_partitioning = false, comment = '', quote = '\"'"
-    [(separator,)] = connection.execute(f"select Delimiter from sniff_csv({fixed}, ignore_errors = true)").fetchall()
-    with path.open(encoding="utf-8") as file:
-        top = list(islice(csv.reader(file, delimiter=separator), TITLE_ROWS))
-    filled = [sum(bool(cell.strip()) for cell in row) for row in top]
-    # Titles and blank lines above the header fill few of the cells.
-    skip = next((i for i, cells in enumerate(filled) if cells > max(filled) / 2), None)
-    if skip is None:
-        raise csv.Error("It has no header.")
-    headers: list[str] = []
-    for i, cell in enumerate(top[skip], 1):
-        header = cell.strip() or f"column {i}"
-        headers.append(f"{header} {i}" if header.lower() in map(str.lower, headers) else header)
-    columns = ", ".join(f"{DUCKDB.text(header)}: 'varchar'" for header in headers)
-    dialect = f"delim = {DUCKDB.text(separator)}, escape = '\"', skip = {skip}, header = true"
-    return f"read_csv({fixed}, auto_detect = false, {dialect}, columns = {{{columns}}})"
+def _columns(connection: duckdb.DuckDBPyConnection, table: str) -> dict[str, str]:
+    return {name: kind for name, kind, *_ in connection.execute(f"describe {table}").fetchall()}
 
 
-def _as_utf8(path: Path, scratch: Path, encoding: str | None) -> Path:
-    if encoding is None:
-        with pa.input_stream(path) as stream:
-            sample = stream.read(SAMPLE_BYTES)
-        match = charset_normalizer.from_bytes(sample, threshold=1, cp_isolation=["utf_8", "utf_16", "cp1252"]).best()
-        encoding = match.encoding if match else "utf-8"
-    copy = scratch / "text.csv"
-    try:
-        with io.TextIOWrapper(pa.input_stream(path), encoding) as text, copy.open("w", encoding="utf-8") as out:
-            out.write(text.read(1).removeprefix("\ufeff"))
-            out.writelines("\n" if line.isspace() else line for line in text)
-    except (UnicodeError, LookupError) as error:
-        raise LookbackError(f"{path} is not {encoding} text. Save it as UTF-8 CSV, or name its --encoding.") from error
-    return copy
+def _aligned(first: Collection[str], own: Collection[str], first_path: Path, path: Path) -> str:
+    """A file's columns in the order of the first file's."""
+    matched = [names.find_column(header, own, path) for header in first]
+    if extra := [header for header in own if header not in matched]:
+        raise LookbackError(
+            f"{path.name} has the column {extra[0]!r}, which {first_path.name} lacks. Export both alike."
+        )
+    return ", ".join(map(DUCKDB.name, matched))

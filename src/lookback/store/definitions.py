@@ -84,7 +84,7 @@ def _view(node: dict[str, Any], nodes: dict[str, Any], schema: pa.Schema, entiti
         if entities.setdefault(key, Entity(name=key, value_type=value_type)).value_type != value_type:
             raise LookbackError(f"The key {key} has another type in {name} than elsewhere. Cast it to string in both.")
 
-    tags = {tag: declared[tag] for tag in ("grain", "event_time") if tag in declared}
+    tags = {tag: declared[tag] for tag in ("grain", "timezone", "event_time") if tag in declared}
     if parents := [nodes[parent] for parent in node["depends_on"]["nodes"] if parent in nodes]:
         tags["events"] = parents[0]["relation_name"] or ""
     source = SparkSource(

@@ -16,6 +16,7 @@ from feast.types import Bool, FeastType, Float32, Float64, Int32, Int64, String,
 
 from lookback.store.readers import Reader, SparkReader, column, partitions
 
+LAST_INSTANT = timedelta(days=1, microseconds=-1)
 SQL_TYPES: dict[FeastType, str] = {
     Bool: "boolean",
     Int32: "int",
@@ -142,7 +143,10 @@ def point_in_time(reader: Reader, frame: str, time: str, carried: Sequence[str],
 def _on_grid(reader: Reader, join: Join, frame: str, time: str) -> tuple[str, str]:
     """The snapshots that the frame needs, and SQL for the stamp of each of its rows: the join is then on equality."""
     days = column(reader, f"select distinct cast({time} as date) from {frame} as f where {time} is not null")
-    needed = _in_force(reader, join.table, [datetime(day.year, day.month, day.day, tzinfo=UTC) for day in days])
+    starts = [datetime(day.year, day.month, day.day, tzinfo=UTC) for day in days]
+    # In another time zone, a period closes in the course of a UTC day.
+    ends = [] if join.table.source.tags.get("timezone", "UTC") == "UTC" else [start + LAST_INSTANT for start in starts]
+    needed = _in_force(reader, join.table, starts + ends)
 
     def search(among: Sequence[datetime], otherwise: str) -> str:
         if not among:

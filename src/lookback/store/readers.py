@@ -4,7 +4,6 @@ Rows that are bound for this process are read from the tables' Parquet files by 
 JVM. Rows that are to stay in Spark, and sources that are not local files, go through the engine. The SQL is the same.
 """
 
-import glob
 import tempfile
 import uuid
 from collections.abc import Iterator, Sequence
@@ -68,7 +67,7 @@ class FileReader:
         if place is None:
             raise FileNotFoundError(f"The files of {source.name} have gone. Is a build under way?")
         folders = [place / f"{source.date_partition_column}={value}" for value in only] or [place]
-        files = ", ".join(self.dialect.text(glob.escape(str(file))) for folder in folders for file in _files(folder))
+        files = ", ".join(sql.duckdb_path(file) for folder in folders for file in _files(folder))
         partitioned = any("=" in child.name for child in place.glob("*"))
         return f"read_parquet([{files}], hive_partitioning = {partitioned}, hive_types_autocast = false)"
 

@@ -2,16 +2,35 @@
 
 import io
 import sys
+from collections.abc import Sequence
 from contextlib import chdir, redirect_stdout
 
+import pandas as pd
 from feast import FeatureStore
+from feast.errors import FeatureViewNotFoundException
 from feast.repo_operations import apply_total, get_repo_files, py_path_to_module
 
+from lookback.errors import LookbackError
 from lookback.workspace import Workspace
 
 
 def open_store(workspace: Workspace) -> FeatureStore:
     return FeatureStore(str(workspace.feature_repo))
+
+
+def references(view: str, features: Sequence[str]) -> list[str]:
+    """A model names a feature of its own view plainly, and one of another view as VIEW:NAME."""
+    return [name if ":" in name else f"{view}:{name}" for name in features]
+
+
+def retrieve_features(workspace: Workspace, frame: pd.DataFrame, view: str, features: Sequence[str]) -> pd.DataFrame:
+    """The frame, with these features as they stood at each row's `event_timestamp`."""
+    wanted = references(view, features)
+    try:
+        found = open_store(workspace).get_historical_features(frame, wanted, full_feature_names=True).to_df()
+    except FeatureViewNotFoundException as error:
+        raise LookbackError(f"{error}. Run `lookback build`.") from None
+    return found.rename(columns={full.replace(":", "__"): name for full, name in zip(wanted, features, strict=True)})
 
 
 def apply(workspace: Workspace) -> FeatureStore:

@@ -1,0 +1,107 @@
+"""The datasets that the dbt project declares, and what each raw table says of where it came from."""
+
+import json
+from collections import defaultdict
+from collections.abc import Iterator
+from dataclasses import dataclass
+from fnmatch import fnmatch
+from pathlib import Path
+from typing import Any
+
+import yaml
+
+from lookback.errors import LookbackError
+from lookback.files import replacing
+from lookback.workspace import Workspace
+
+ROWS = "rows.parquet"
+RECORD_KEY = "lookback"
+FORMAT_VERSION = 1
+
+
+@dataclass(frozen=True)
+class KnownTable:
+    dataset: str
+    study: str | None
+    name: str
+    files: tuple[str, ...]
+    optional: bool
+    many_files: bool
+    declared_only: bool
+    kinds: dict[str, str]
+    words: dict[str, dict[str, int]]
+
+    def takes(self, path: Path) -> bool:
+        return any(fnmatch(path.name.lower(), pattern.lower()) for pattern in self.files)
+
+
+def known_tables(workspace: Workspace) -> Iterator[KnownTable]:
+    """The source tables whose `meta` names the files that they come from."""
+    for path in sorted((workspace.dbt_project / "models").rglob("*.yml")):
+        text = path.read_text(encoding="utf-8")
+        if "files:" not in text:
+            continue
+        try:
+            for source in yaml.safe_load(text).get("sources", []):
+                yield from (_known(source, table) for table in source["tables"] if "files" in _meta(table))
+        except (yaml.YAMLError, KeyError) as error:
+            raise LookbackError(
+                f"{path} is no valid declaration of a source. Each table needs an identifier, "
+                f"and each column a name and a data_type.\n{error}"
+            ) from error
+
+
+def _meta(node: dict[str, Any]) -> dict[str, Any]:
+    return node.get("config", {}).get("meta", {})
+
+
+def _known(source: dict[str, Any], table: dict[str, Any]) -> KnownTable:
+    meta, columns = _meta(table), table["columns"]
+    return KnownTable(
+        dataset=source["name"],
+        study=_meta(source).get("study"),
+        name=table["identifier"],
+        files=tuple(meta["files"]),
+        optional=meta.get("optional", False),
+        many_files=meta.get("many_files", False),
+        declared_only=meta.get("declared_only", False),
+        kinds={column["name"]: column["data_type"] for column in columns},
+        words={column["name"]: _meta(column)["words"] for column in columns if "words" in _meta(column)},
+    )
+
+
+def raw_tables(workspace: Workspace) -> list[str]:
+    return sorted(path.parent.name for path in workspace.raw.glob(f"[a-z]*/{ROWS}"))
+
+
+def complete_datasets(workspace: Workspace) -> dict[str, str | None]:
+    """Those that have data and lack no table that they need, each with its study."""
+    present, datasets = set(raw_tables(workspace)), defaultdict(list)
+    for table in known_tables(workspace):
+        datasets[table.dataset].append(table)
+    return {
+        name: tables[0].study
+        for name, tables in datasets.items()
+        if any(each.name in present for each in tables)
+        and all(each.optional or each.name in present for each in tables)
+    }
+
+
+def record(workspace: Workspace, table: str) -> dict[str, Any]:
+    """It lies in the footer of the table's one file, so the rows and their record change in a single rename."""
+    import pyarrow.parquet as pq
+
+    stored = json.loads(pq.read_metadata(workspace.raw / table / ROWS).metadata[RECORD_KEY.encode()])
+    if stored["format_version"] != FORMAT_VERSION:
+        raise LookbackError(f"raw.{table} was written by a later Lookback. Upgrade, or load its files again.")
+    return stored
+
+
+def saved_options(workspace: Workspace) -> dict[str, Any]:
+    """What commands have asked of later builds. dbt reads it through the macro of the same name."""
+    return json.loads(workspace.options.read_text()) if workspace.options.exists() else {}
+
+
+def save_options(workspace: Workspace, options: dict[str, Any]) -> None:
+    with replacing(workspace.options) as draft:
+        draft.write_text(json.dumps(options))
