@@ -60,7 +60,7 @@ def _fit_and_transform(workspace: Workspace, table: Table) -> Outcome:
     before, latest = feature_matrix(rows[::2], table.features), feature_matrix(rows[1::2], table.features)
     preprocessing = FOREST.preprocess(before, list(range(len(table.features))))
     bought = (rows["recency_days"][1::2] <= 28).to_numpy()
-    training = spark_frame(spark, preprocessing(before), bought, workspace.data / "forest.parquet")
+    training = spark_frame(spark, preprocessing(before), workspace.data / "forest.parquet", label=bought)
 
     with fitted(FOREST.estimator(**FOREST.parameters), training) as model:
         forest = export(model, preprocessing, before, workspace.data / "forest")
@@ -72,7 +72,7 @@ def _fit_and_transform(workspace: Workspace, table: Table) -> Outcome:
         figures = _percentiles(latencies(transform))
         eligible = np.flatnonzero(rows["recency_days"][1::2].notna())[:5]
         answer = {asked(table)[turn]: transform(turn) for turn in eligible}
-    anyone = Eligibility("recency_days", 1e9, "No purchase yet.")
+    anyone = (Eligibility("recency_days", 1e9, "No purchase yet."),)
     card = Card(MODEL, table.dataset.view, "customer_id", tuple(table.features), anyone, {}, {}, {})
     SavedModel(card, Average((forest,)), Calibration(1, 0)).write(workspace.models / MODEL)
     return Outcome(figures, answer)

@@ -25,7 +25,7 @@ def test_init_copies_no_state_and_overwrites_nothing(cli, tmp_path):
 
 
 def test_an_unknown_study(cli):
-    assert "Choose from: propensity" in cli("train", "nothing").output
+    assert "Choose from: churn, " in cli("train", "nothing").output
 
 
 def test_simulation_is_seeded_and_spares_real_files(cli, tmp_path):
@@ -33,5 +33,5 @@ def test_simulation_is_seeded_and_spares_real_files(cli, tmp_path):
         cli("simulate", "retail", "--out", tmp_path / folder, "--customers", 20, "--seed", seed).ok()
     a, b, c = ((tmp_path / folder / "rw_sales.csv").read_text() for folder in "abc")
     assert a == b != c
-    (tmp_path / "a" / "truth.csv").unlink()
+    (tmp_path / "a" / "_simulated.txt").unlink()
     assert "not simulated" in cli("simulate", "retail", "--out", tmp_path / "a").output

@@ -55,7 +55,7 @@ def main(
         with step("Fitting the amount spent, and finishing the reference forest"):
             # Expected sales are the probability of a purchase times the amount spent given one.
             amount = None
-            if spenders := sample.spenders:
+            if spenders := propensity.spenders(sample):
                 amount = fitter.start(POISSON, spenders, target=spenders.amounts, without=propensity.CALENDAR).result()
             baseline = reference.result()
 

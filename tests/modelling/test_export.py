@@ -16,13 +16,14 @@ from lookback.modelling.calibration import Calibration
 from lookback.modelling.export import export
 from lookback.modelling.fitting import fitted, spark_frame
 from lookback.modelling.learners import BOOSTED_TREES, FOREST, LOGISTIC, POISSON
-from lookback.modelling.predictors import LEAF, Average, Linear, Predictor, Trees
+from lookback.modelling.predictors import Average, Linear, Predictor
 from lookback.modelling.preprocessing import Filled, standardized
 from lookback.modelling.saved import Card, Eligibility, SavedModel
+from lookback.modelling.trees import LEAF, Trees
 from lookback.workspace import Workspace
 
 ROWS = made_up.rows(made_up.frame())
-CARD = Card("made_up", "view", "id", ROWS.features, Eligibility("sometimes", 0.5, "Too long ago."), {}, {}, {})
+CARD = Card("made_up", "view", "id", ROWS.features, (Eligibility("sometimes", 0.5, "Too long ago."),), {}, {}, {})
 CALIBRATION = Calibration(slope=1.3, intercept=-0.4)
 EVEN_ODDS = Average((Predictor(Filled(np.array([0]), np.zeros(1)), Linear(np.zeros(1), 0), "logit", np.zeros(6)),))
 FEWER_TREES = {FOREST.name: {"numTrees": 12}, BOOSTED_TREES.name: {"maxIter": 5}}
@@ -39,7 +40,7 @@ def awkward_rows(predictor):
     blocks = [fresh, *(np.full((1, fresh.shape[1]), value) for value in (np.nan, np.inf, -np.inf, 1e300, -1e300, 0))]
     if isinstance(trees := predictor.margin, Trees):
         splits = trees.feature != LEAF
-        for feature, threshold in sorted(set(zip(trees.feature[splits], trees.value[splits], strict=True))):
+        for feature, threshold in sorted(set(zip(trees.feature[splits], trees.threshold[splits], strict=True))):
             for value in (np.nextafter(threshold, -np.inf), threshold, np.nextafter(threshold, np.inf)):
                 blocks.append(fresh[:8].copy())
                 blocks[-1][:, predictor.preprocessing.columns[feature]] = value
@@ -66,7 +67,7 @@ def test_a_saved_model_gives_sparks_output(spark, tmp_path, learner):
     preprocessing = learner.preprocess(ROWS.matrix, [5, 0, 1, 2, 3, 4])
     target = ROWS.amounts if learner is POISSON else ROWS.labels
     estimator = learner.estimator(**learner.parameters | FEWER_TREES.get(learner.name, {}))
-    with fitted(estimator, spark_frame(spark, preprocessing(ROWS.matrix), target, tmp_path / "rows")) as model:
+    with fitted(estimator, spark_frame(spark, preprocessing(ROWS.matrix), tmp_path / "rows", label=target)) as model:
         predictor = export(model, preprocessing, ROWS.matrix, tmp_path / "spark")
         matrix = awkward_rows(predictor)
         frame = spark.createDataFrame(pd.DataFrame(matrix).add_prefix("x").reset_index())

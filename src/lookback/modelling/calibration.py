@@ -20,23 +20,24 @@ class Calibration:
         return expit(self.slope * _log_odds(scores) + self.intercept)
 
     @classmethod
-    def fit(cls, scores: np.ndarray, labels: np.ndarray) -> "Calibration":
+    def fit(cls, scores: np.ndarray, labels: np.ndarray, weights: np.ndarray | None = None) -> "Calibration":
         """The line of greatest likelihood. The scores must be of rows that the model did not learn from."""
         from scipy.optimize import minimize_scalar  # slow to import, and serving does not need it
 
         def loss(slope: float) -> float:
-            margin = slope * _log_odds(scores) + cls(slope).centred(scores, labels).intercept
-            return float(np.mean(np.logaddexp(0, margin) - labels * margin))
+            margin = slope * _log_odds(scores) + cls(slope).centred(scores, labels, weights).intercept
+            return float(np.average(np.logaddexp(0, margin) - labels * margin, weights=weights))
 
-        return cls(float(minimize_scalar(loss, bounds=SLOPES, method="bounded").x)).centred(scores, labels)
+        return cls(float(minimize_scalar(loss, bounds=SLOPES, method="bounded").x)).centred(scores, labels, weights)
 
-    def centred(self, scores: np.ndarray, labels: np.ndarray) -> "Calibration":
+    def centred(self, scores: np.ndarray, labels: np.ndarray, weights: np.ndarray | None = None) -> "Calibration":
         """The same slope, with the intercept at which the mean probability is the share of positive labels."""
         from scipy.optimize import brentq
 
-        margin, rate = self.slope * _log_odds(scores), labels.mean()
+        margin, rate = self.slope * _log_odds(scores), np.average(labels, weights=weights)
         reach = np.abs(margin).max() + abs(logit(rate)) + 1
-        return replace(self, intercept=brentq(lambda shift: expit(margin + shift).mean() - rate, -reach, reach))
+        shift = brentq(lambda shift: np.average(expit(margin + shift), weights=weights) - rate, -reach, reach)
+        return replace(self, intercept=shift)
 
 
 def _log_odds(scores: np.ndarray) -> np.ndarray:

@@ -4,13 +4,13 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-import pandas as pd
 import pyarrow.parquet as pq
 from pyspark.ml.classification import GBTClassificationModel, LogisticRegressionModel, RandomForestClassificationModel
 from pyspark.ml.regression import GeneralizedLinearRegressionModel
 
-from lookback.modelling.predictors import LEAF, Linear, Link, Predictor, Trees
+from lookback.modelling.predictors import Linear, Link, Predictor
 from lookback.modelling.preprocessing import Preprocessing
+from lookback.modelling.trees import LEAF, Trees
 
 
 def export(model: Any, preprocessing: Preprocessing, matrix: np.ndarray, folder: Path) -> Predictor:
@@ -39,26 +39,30 @@ def _trees(model: RandomForestClassificationModel | GBTClassificationModel, fold
     tree, is_leaf = nodes["treeID"].to_numpy(), nodes["leftChild"].to_numpy() < 0
 
     link: Link
+    statistics = np.stack(nodes["impurityStats"].tolist())
     if isinstance(model, GBTClassificationModel):
+        weights = statistics[:, 0]
         # MLlib boosts half the log-odds.
         outputs, link = 2 * np.array(model.treeWeights)[tree] * nodes["prediction"].to_numpy(), "logit"
     else:
-        outputs, link = _forest_votes(nodes), "identity"
+        weights = statistics.sum(axis=1)
+        outputs, link = _forest_votes(statistics, tree), "identity"
     thresholds = [0.0 if len(each) == 0 else each[0] for each in nodes["leftCategoriesOrThreshold"]]
     trees = Trees(
         inputs=model.numFeatures,
         sizes=np.bincount(tree),
         feature=np.where(is_leaf, LEAF, nodes["featureIndex"]),
-        value=np.where(is_leaf, outputs, thresholds),
+        threshold=np.array(thresholds),
+        output=outputs,
         left=nodes["leftChild"].to_numpy(),
         right=nodes["rightChild"].to_numpy(),
+        gain=np.where(is_leaf, 0, nodes["gain"] * weights),
     )
     return trees, link
 
 
-def _forest_votes(nodes: pd.DataFrame) -> np.ndarray:
+def _forest_votes(counts: np.ndarray, tree: np.ndarray) -> np.ndarray:
     """Each node's share of positive rows, over the number of trees. A tree whose sample was empty has no vote."""
-    counts = np.stack(nodes["impurityStats"].tolist())
     totals = counts.sum(axis=1)
-    voters = nodes["treeID"][totals > 0].nunique()
+    voters = len(np.unique(tree[totals > 0]))
     return counts[:, 1:].sum(axis=1) / np.where(totals > 0, totals, 1) / voters

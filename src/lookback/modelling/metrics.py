@@ -46,6 +46,8 @@ class Confusion:
     recall: float
     f1: float
     accuracy: float
+    specificity: float
+    balanced_accuracy: float
 
 
 @dataclass(frozen=True)
@@ -71,7 +73,7 @@ def compare_rankings(rows: Rows, scores: Mapping[str, np.ndarray], seed: int) ->
         return np.array([[_figures(Ranking.weighted(y, p, weights[at])) for y, p, at in each] for each in orders])
 
     observed = figures(np.ones(len(rows)))
-    resampled = np.array([figures(weights) for weights in resampled_weights(rows.entities, seed)])
+    resampled = np.array([figures(weights) for weights in resampled_weights(rows.units, seed)])
     means, resampled_means = observed.mean(axis=1), np.ma.masked_invalid(resampled).mean(axis=2).filled(np.nan)
     return {
         name: RankingQuality(
@@ -120,12 +122,28 @@ def best_f1_threshold(labels: np.ndarray, probabilities: np.ndarray) -> float:
 
 
 def confusion(labels: np.ndarray, probabilities: np.ndarray, threshold: float) -> Confusion:
-    flagged = (probabilities >= threshold).astype(int)
-    tn, fp, fn, tp = metrics.confusion_matrix(labels, flagged, labels=[0, 1]).ravel().tolist()
-    precision, recall, f1, _ = metrics.precision_recall_fscore_support(
-        labels, flagged, average="binary", zero_division=0
+    """A rate with nothing to divide by is 0."""
+    tn, fp, fn, tp = np.bincount(2 * labels + (probabilities >= threshold), minlength=4).tolist()
+    precision, recall, specificity = tp / max(tp + fp, 1), tp / max(tp + fn, 1), tn / max(tn + fp, 1)
+    f1, accuracy = 2 * tp / max(2 * tp + fp + fn, 1), (tp + tn) / len(labels)
+    return Confusion(
+        threshold, tp, fp, fn, tn, precision, recall, f1, accuracy, specificity, (recall + specificity) / 2
     )
-    return Confusion(threshold, tp, fp, fn, tn, float(precision), float(recall), float(f1), (tp + tn) / len(labels))
+
+
+def class_table(counts: Confusion, positives: str, negatives: str) -> pd.DataFrame:
+    """Precision, recall and F1 of each class, the positive one first, and their mean weighted by rows."""
+    tp, fp, fn, tn = counts.true_positives, counts.false_positives, counts.false_negatives, counts.true_negatives
+    table = pd.DataFrame(
+        [
+            (counts.precision, counts.recall, counts.f1, tp + fn),
+            (tn / max(tn + fn, 1), counts.specificity, 2 * tn / max(2 * tn + fp + fn, 1), tn + fp),
+        ],
+        index=[positives, negatives],
+        columns=["precision", "recall", "f1", "rows"],
+    )
+    table.loc["weighted"] = [*np.average(table.iloc[:, :3], axis=0, weights=table["rows"]), table["rows"].sum()]
+    return table.astype({"rows": int}).rename_axis("class")
 
 
 def amount_quality(actual: np.ndarray, predicted: np.ndarray) -> AmountQuality:

@@ -1,18 +1,13 @@
 """Fitted models as plain arrays, which predict without Spark."""
 
 from dataclasses import dataclass
-from functools import cached_property
 from typing import Literal
 
 import numpy as np
-import treelite
 from scipy.special import expit
-from treelite.model_builder import Metadata, ModelBuilder, PostProcessorFunc, TreeAnnotation
 
 from lookback.modelling.preprocessing import Preprocessing
-
-LEAF = -1
-ROWS_WORTH_THREADS = 1000
+from lookback.modelling.trees import Trees
 
 Link = Literal["identity", "logit", "log"]
 
@@ -26,48 +21,8 @@ class Linear:
         # Unlike a BLAS product, this adds in the same order for every row, so equal rows get equal scores.
         return (inputs * self.coefficients).sum(axis=1) + self.intercept
 
-
-@dataclass(frozen=True)
-class Trees:
-    """The sum of one leaf of each tree. The nodes of all trees lie end to end, each tree's root first."""
-
-    inputs: int
-    sizes: np.ndarray  # nodes in each tree
-    feature: np.ndarray  # LEAF at a leaf
-    value: np.ndarray  # a leaf's output, or the greatest input that goes left
-    left: np.ndarray  # counted from the tree's root
-    right: np.ndarray
-
-    def __call__(self, inputs: np.ndarray) -> np.ndarray:
-        threads = -1 if len(inputs) >= ROWS_WORTH_THREADS else 1
-        return treelite.gtil.predict(self._model, inputs, nthread=threads).reshape(-1)
-
-    @cached_property
-    def _model(self) -> treelite.Model:
-        count = len(self.sizes)
-        builder = ModelBuilder(
-            threshold_type="float64",
-            leaf_output_type="float64",
-            metadata=Metadata(self.inputs, "kRegressor", False, num_target=1, num_class=[1], leaf_vector_shape=(1, 1)),
-            tree_annotation=TreeAnnotation(count, target_id=[0] * count, class_id=[0] * count),
-            postprocessor=PostProcessorFunc("identity"),
-            base_scores=[0.0],
-        )
-        nodes = zip(*(each.tolist() for each in (self.feature, self.value, self.left, self.right)), strict=True)
-        for size in self.sizes:
-            builder.start_tree()
-            for key in range(size):
-                feature, value, left, right = next(nodes)
-                builder.start_node(key)
-                if feature == LEAF:
-                    builder.leaf(value)
-                else:
-                    builder.numerical_test(
-                        feature, value, default_left=True, opname="<=", left_child_key=left, right_child_key=right
-                    )
-                builder.end_node()
-            builder.end_tree()
-        return builder.commit()
+    def contributions(self, inputs: np.ndarray) -> np.ndarray:
+        return inputs * self.coefficients
 
 
 @dataclass(frozen=True)
@@ -85,6 +40,11 @@ class Predictor:
             return expit(margin)
         return np.exp(margin) if self.link == "log" else margin
 
+    def contributions(self, matrix: np.ndarray) -> np.ndarray:
+        """Rows x columns: how far each value moves its row's margin."""
+        belongs = self.preprocessing.sources[:, None] == np.arange(matrix.shape[1])
+        return self.margin.contributions(self.preprocessing(matrix)) @ belongs
+
 
 @dataclass(frozen=True)
 class Average:
@@ -94,6 +54,9 @@ class Average:
 
     def __call__(self, matrix: np.ndarray) -> np.ndarray:
         return np.add.reduce([member(matrix) for member in self.members]) / len(self.members)
+
+    def contributions(self, matrix: np.ndarray) -> np.ndarray:
+        return np.mean([member.contributions(matrix) for member in self.members], axis=0)
 
     @property
     def importances(self) -> np.ndarray:

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 CLIP_QUANTILES = (0.001, 0.999)
+RANK_VARIANCE = 1 / 12
 
 
 @dataclass(frozen=True)
@@ -51,7 +52,51 @@ class Standardized:
         return np.concatenate([self.columns, self.flagged])
 
 
-Preprocessing = Filled | Standardized
+@dataclass(frozen=True)
+class Scaled:
+    """Some columns, with the training rows' least value at 0 and their greatest at 1. A null is -1."""
+
+    columns: np.ndarray
+    low: np.ndarray
+    span: np.ndarray
+
+    def __call__(self, matrix: np.ndarray) -> np.ndarray:
+        values = matrix.take(self.columns, axis=1)
+        return np.where(np.isfinite(values), ((values - self.low) / self.span).clip(0, 1), -1)
+
+    @property
+    def sources(self) -> np.ndarray:
+        return self.columns
+
+
+@dataclass(frozen=True)
+class Ranked:
+    """Each value's percentile among the rows that are passed with it, less a half. A null is 0.
+
+    So the rows must be the whole of one business, and no row can be scored alone.
+    """
+
+    columns: np.ndarray
+    whiten: bool = False
+
+    def __call__(self, matrix: np.ndarray) -> np.ndarray:
+        from scipy.stats import rankdata  # slow to import, and serving does not need it
+
+        values = matrix.take(self.columns, axis=1)
+        known = np.isfinite(values)
+        places = rankdata(np.where(known, values, np.inf), axis=0)
+        ranks = np.where(known, (places - 0.5) / known.sum(axis=0).clip(min=1) - 0.5, 0)
+        if not self.whiten:
+            return ranks
+        variances, axes = np.linalg.eigh(ranks.T @ ranks / len(ranks) / RANK_VARIANCE + np.eye(len(self.columns)))
+        return np.where(ranks.any(axis=0), ranks @ (axes / np.sqrt(variances)) @ axes.T, 0)
+
+    @property
+    def sources(self) -> np.ndarray:
+        return self.columns
+
+
+Preprocessing = Filled | Standardized | Scaled | Ranked
 
 
 def nulls_as_zero(matrix: np.ndarray, columns: Sequence[int]) -> Filled:
@@ -62,6 +107,22 @@ def nulls_apart(matrix: np.ndarray, columns: Sequence[int]) -> Filled:
     """Nulls go below every value, where one split can set them apart."""
     values = matrix[:, columns]
     return Filled(np.array(columns), values.min(axis=0, initial=0, where=np.isfinite(values)) - 1)
+
+
+def varying(matrix: np.ndarray, columns: Sequence[int]) -> dict[int, np.ndarray]:
+    """The known values of each of these columns that has two different ones."""
+    known = {column: matrix[np.isfinite(matrix[:, column]), column] for column in columns}
+    return {column: values for column, values in known.items() if len(values) and np.ptp(values) > 0}
+
+
+def nulls_as_median(matrix: np.ndarray, columns: Sequence[int]) -> Filled:
+    known = varying(matrix, columns)
+    return Filled(np.array([*known], dtype=int), np.array([*map(np.median, known.values())]))
+
+
+def min_max(matrix: np.ndarray, columns: Sequence[int]) -> Scaled:
+    known = varying(matrix, columns)
+    return Scaled(np.array([*known], dtype=int), *(np.array([*map(of, known.values())]) for of in (np.min, np.ptp)))
 
 
 def standardized(matrix: np.ndarray, columns: Sequence[int]) -> Standardized:

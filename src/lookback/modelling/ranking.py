@@ -6,6 +6,20 @@ import numpy as np
 
 
 @dataclass(frozen=True)
+class Offer:
+    """An attempt to keep a customer: its cost, the value of one who is kept, and the share of leavers that it keeps."""
+
+    cost: float = 10
+    value: float = 100
+    success: float = 0.2
+
+    @property
+    def break_even(self) -> float:
+        """The probability of leaving from which it pays."""
+        return self.cost / (self.value * self.success)
+
+
+@dataclass(frozen=True)
 class Ranking:
     """The positive and negative rows at or above each distinct score, highest first, after a leading zero."""
 
@@ -41,6 +55,17 @@ class Ranking:
     def roc_auc(self) -> float:
         return float(np.trapezoid(self.recall, self.false_positive_rate))
 
+    def roc_auc_error(self) -> float:
+        """DeLong's standard error, for rows that are independent of each other."""
+        auc, variance = self.roc_auc(), 0.0
+        for own, other, centre in (
+            (self.positives, self.false_positive_rate, 1 - auc),
+            (self.negatives, self.recall, auc),
+        ):
+            above = (other[1:] + other[:-1]) / 2
+            variance += (np.diff(own) * (above - centre) ** 2).sum() / max(own[-1] - 1, 1) / own[-1]
+        return float(np.sqrt(variance))
+
     def pr_auc(self) -> float:
         """Average precision."""
         return float((np.diff(self.recall) * self.precision[1:]).sum())
@@ -48,6 +73,11 @@ class Ranking:
     def lift_at_10(self) -> float:
         """The share of positives in the top tenth, over the share among all."""
         return float(self.gains(np.array(0.1)) / 0.1)
+
+    def profit(self, shares: np.ndarray, offer: "Offer") -> np.ndarray:
+        """From making the offer to each top share of the rows, divided by the number of all rows."""
+        rate = self.precision[-1]
+        return self.gains(shares) * rate * offer.value * offer.success - shares * offer.cost
 
     def gains(self, shares: np.ndarray) -> np.ndarray:
         """The share of all positives that lies in each top share of the rows."""

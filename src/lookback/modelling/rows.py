@@ -20,10 +20,17 @@ class Rows:
     matrix: np.ndarray  # rows x features, float64, NaN for null
     labels: np.ndarray  # 0 or 1
     amounts: np.ndarray | None = None
+    groups: np.ndarray | None = None  # entities of one group are copies of each other
 
     @classmethod
     def of(
-        cls, frame: pd.DataFrame, entity: str, features: Sequence[str], label: str, amount: str | None = None
+        cls,
+        frame: pd.DataFrame,
+        entity: str,
+        features: Sequence[str],
+        label: str,
+        amount: str | None = None,
+        group: str | None = None,
     ) -> "Rows":
         frame = frame.sort_values([STAMP, entity])
         return cls(
@@ -33,10 +40,30 @@ class Rows:
             matrix=feature_matrix(frame, features),
             labels=frame[label].to_numpy(dtype=np.int64),
             amounts=frame[amount].to_numpy(dtype=np.float64) if amount else None,
+            groups=frame[group].to_numpy() if group else None,
+        )
+
+    @classmethod
+    def joined(cls, parts: Sequence["Rows"]) -> "Rows":
+        """One after the other, without amounts or groups."""
+        return cls(
+            entities=np.concatenate([part.entities for part in parts]),
+            stamps=parts[0].stamps.append([part.stamps for part in parts[1:]]),
+            features=parts[0].features,
+            matrix=np.concatenate([part.matrix for part in parts]),
+            labels=np.concatenate([part.labels for part in parts]),
         )
 
     def __len__(self) -> int:
         return len(self.labels)
+
+    @property
+    def units(self) -> np.ndarray:
+        """What must never lie on both sides of a split, and is resampled whole."""
+        return self.entities if self.groups is None else self.groups
+
+    def with_features(self, features: Sequence[str]) -> "Rows":
+        return replace(self, features=tuple(features), matrix=self.matrix[:, [*map(self.features.index, features)]])
 
     def column(self, feature: str) -> np.ndarray:
         return self.matrix[:, self.features.index(feature)]
@@ -49,6 +76,7 @@ class Rows:
             matrix=self.matrix[keep],
             labels=self.labels[keep],
             amounts=None if self.amounts is None else self.amounts[keep],
+            groups=None if self.groups is None else self.groups[keep],
         )
 
     def at(self, stamps: Collection[datetime]) -> "Rows":

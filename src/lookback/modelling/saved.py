@@ -1,6 +1,7 @@
 """A trained model on disk. Loading and using one needs no Spark, no JVM and no pickle."""
 
-from dataclasses import asdict, dataclass, fields
+import math
+from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any
 
@@ -9,13 +10,14 @@ import orjson
 
 from lookback.errors import LookbackError
 from lookback.modelling.calibration import Calibration
-from lookback.modelling.predictors import Average, Linear, Predictor, Trees
-from lookback.modelling.preprocessing import Filled, Standardized
+from lookback.modelling.parts import plain, restored
+from lookback.modelling.predictors import Average, Predictor
+from lookback.modelling.preprocessing import Ranked
 from lookback.workspace import Workspace, checked_name
 
 FORMAT_VERSION = 1
+REASONS = 3
 FILE = "model.json"  # one file, so that a reader never gets the card of one model and the weights of the next
-PARTS = {part.__name__: part for part in (Average, Calibration, Filled, Linear, Predictor, Standardized, Trees)}
 
 
 @dataclass(frozen=True)
@@ -31,15 +33,25 @@ class Eligibility:
 
 
 @dataclass(frozen=True)
+class Decision:
+    """What to do about a probability at or above the threshold, and about one below it."""
+
+    threshold: float
+    above: str
+    below: str
+
+
+@dataclass(frozen=True)
 class Card:
     name: str
     view: str
     entity: str
     features: tuple[str, ...]
-    eligibility: Eligibility
+    eligibility: tuple[Eligibility, ...]
     data_range: dict[str, Any]
     parameters: dict[str, Any]
     metrics: dict[str, Any]
+    decision: Decision | None = None  # a model that advises also gives its reasons
 
 
 @dataclass(frozen=True)
@@ -59,15 +71,39 @@ class SavedModel:
             return {"probability": probability}
         return {"probability": probability, "expected_sales": probability * self.amount(matrix)}
 
+    def advise(self, matrix: np.ndarray, probability: np.ndarray) -> dict[str, list[Any]]:
+        """Each row's `action`, and as `reasons` the values that move its score most. Empty without a decision."""
+        if (decision := self.card.decision) is None:
+            return {}
+        pulls = self.classifier.contributions(matrix)
+        strongest = np.argsort(-np.abs(pulls), axis=1, kind="stable")[:, :REASONS]
+        values, pulls = (np.take_along_axis(each, strongest, axis=1).tolist() for each in (matrix, pulls))
+        reasons = [
+            [_reason(self.card.features[column], value, pull) for column, value, pull in zip(*row, strict=True) if pull]
+            for row in zip(strongest.tolist(), values, pulls, strict=True)
+        ]
+        return {
+            "action": np.where(probability >= decision.threshold, decision.above, decision.below).tolist(),
+            "reasons": reasons,
+        }
+
+    def exclusions(self, matrix: np.ndarray) -> list[str | None]:
+        """For each row, the reason of the first rule that leaves it out, or None if it is eligible."""
+        reasons: list[str | None] = [None] * len(matrix)
+        for rule in reversed(self.card.eligibility):
+            kept = rule(matrix[:, self.card.features.index(rule.feature)]).tolist()
+            reasons = [reason if keep else rule.reason for reason, keep in zip(reasons, kept, strict=True)]
+        return reasons
+
     def eligible(self, matrix: np.ndarray) -> np.ndarray:
-        return self.card.eligibility(matrix[:, self.card.features.index(self.card.eligibility.feature)])
+        return np.array([reason is None for reason in self.exclusions(matrix)], dtype=bool)
 
     @property
-    def ineligible_reason(self) -> str:
-        return self.card.eligibility.reason
+    def needs_whole_table(self) -> bool:
+        return any(isinstance(member.preprocessing, Ranked) for member in self.classifier.members)
 
     def write(self, folder: Path) -> None:
-        parts = {name: orjson.Fragment(orjson.dumps(_plain(getattr(self, name)))) for name in _PART_NAMES}
+        parts = {name: orjson.Fragment(orjson.dumps(plain(getattr(self, name)))) for name in _PART_NAMES}
         document = {"format_version": FORMAT_VERSION, "card": asdict(self.card), **parts}
         folder.mkdir(parents=True)
         (folder / FILE).write_bytes(orjson.dumps(document, option=orjson.OPT_INDENT_2))
@@ -86,10 +122,15 @@ class SavedModel:
                     "Train it again."
                 )
             card = document["card"]
-            card |= {"features": tuple(card["features"]), "eligibility": Eligibility(**card["eligibility"])}
-            model = cls(Card(**card), *(_restored(document[part]) for part in _PART_NAMES))
+            card |= {
+                "features": tuple(card["features"]),
+                "eligibility": tuple(Eligibility(**rule) for rule in card["eligibility"]),
+            }
+            card["decision"] = card["decision"] and Decision(**card["decision"])
+            model = cls(Card(**card), *(restored(document[part]) for part in _PART_NAMES))
             # Builds the trees now rather than in the first request, and shows that the parts fit together.
-            model.predict(np.full((1, len(model.card.features)), np.nan))
+            unknown = np.full((1, len(model.card.features)), np.nan)
+            model.advise(unknown, model.predict(unknown)["probability"])
         except (LookupError, TypeError, ValueError) as error:
             raise LookbackError(f"The model {name} is damaged ({path}). Train it again.") from error
         return model
@@ -98,22 +139,10 @@ class SavedModel:
 _PART_NAMES = ("classifier", "calibration", "amount")
 
 
+def _reason(feature: str, value: float, pull: float) -> str:
+    shown = "unknown" if math.isnan(value) else f"{value:,.0f}" if abs(value) >= 100 else f"{value:.3g}"
+    return f"{feature} is {shown}, which {'raises' if pull > 0 else 'lowers'} the score"
+
+
 def saved_names(workspace: Workspace) -> list[str]:
     return sorted(path.parent.name for path in workspace.models.glob(f"[a-z]*/{FILE}"))
-
-
-def _plain(part: Any) -> Any:
-    if type(part) in PARTS.values():
-        return {"type": type(part).__name__} | {each.name: _plain(getattr(part, each.name)) for each in fields(part)}
-    if isinstance(part, np.ndarray):
-        return {"type": "float64" if part.dtype.kind == "f" else "int64", "values": part.tolist()}
-    return [_plain(each) for each in part] if isinstance(part, tuple) else part
-
-
-def _restored(plain: Any) -> Any:
-    if isinstance(plain, dict):
-        kind = plain.pop("type")
-        if kind in ("float64", "int64"):
-            return np.array(plain["values"], dtype=kind)
-        return PARTS[kind](**{name: _restored(value) for name, value in plain.items()})
-    return tuple(_restored(each) for each in plain) if isinstance(plain, list) else plain

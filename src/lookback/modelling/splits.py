@@ -1,10 +1,11 @@
-"""Reference dates, and their split by time."""
+"""Reference dates and their split by time, and the split of keys by a hash."""
 
 from collections.abc import Iterable
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 from itertools import product
 
+import numpy as np
 import pandas as pd
 
 from lookback.errors import LookbackError
@@ -80,3 +81,24 @@ def split_by_time(dates: Iterable[datetime], horizon: Horizon, complete_before: 
         f"date followed by a whole horizon of its own, and the data, complete before {complete_before:%Y-%m-%d}, has "
         f"{len(labelled)} with a known outcome. Load a longer history, or choose a shorter --horizon."
     )
+
+
+def hold_out_latest(
+    dates: Iterable[datetime], horizon: Horizon, complete_before: datetime, most_training_dates: int
+) -> TimeSplit:
+    """The last quarter of the dates whose labels are known, three at most, is the test. There is no validation."""
+    labelled = [date for date in sorted(dates) if horizon.end(date) <= complete_before]
+    for size in range(min(MOST_HELD_OUT_DATES, max(1, len(labelled) // 4)), 0, -1):
+        test = tuple(labelled[-size:])
+        if train := tuple(date for date in labelled if horizon.end(date) <= test[0])[-most_training_dates:]:
+            return TimeSplit(train, (), test, train)
+    raise LookbackError(
+        f"There is too little history for a horizon of {horizon}. Training and test each need a reference date "
+        f"followed by a whole horizon of its own, and the data, complete before {complete_before:%Y-%m-%d}, has "
+        f"{len(labelled)} with a known outcome. Load a longer history, or choose a shorter --horizon."
+    )
+
+
+def hash_parts(keys: np.ndarray, parts: int, purpose: str) -> np.ndarray:
+    """A number under `parts` for each key. It depends on the key and the purpose alone."""
+    return pd.util.hash_array(np.array([f"{purpose} {key}" for key in keys], dtype=object)) % parts

@@ -40,9 +40,12 @@ styled = matplotlib.rc_context(
 
 
 @styled
-def save(figure: Figure, path: Path) -> None:
+def save(figure: Figure, *paths: Path) -> None:
     """Tick labels are made only now, so the style must hold here too."""
-    figure.savefig(path, dpi=DOTS_PER_INCH)
+    figure.draw_without_rendering()
+    figure.set_layout_engine("none")  # or each format would lay it out again
+    for path in paths:
+        figure.savefig(path, dpi=DOTS_PER_INCH)
 
 
 @styled
@@ -76,6 +79,21 @@ def calibration(bins: pd.DataFrame) -> Figure:
     top = min(1.01, 1.15 * bins[["predicted", "observed"]].max(axis=None))
     axes.set(xlim=(0, top), ylim=(0, top))
     axes.legend(loc="lower right")
+    return figure
+
+
+@styled
+def profit(profits: np.ndarray, chosen_share: float) -> Figure:
+    """`profits` are those of taking each share of GRID from the top of the list."""
+    figure = Figure(figsize=(HALF_PAGE, 3.9))
+    axes = figure.subplots()
+    axes.plot(GRID, profits, color=COLOURS[0], linewidth=2)
+    axes.axhline(0, color=GREY, linewidth=1)
+    axes.axvline(chosen_share, color=ALERT, linestyle=":", label="Where the advice stops")
+    axes.set(xlabel="Share of the list, from the top", ylabel="Profit against doing nothing", xlim=(-0.01, 1))
+    axes.xaxis.set_major_formatter(PercentFormatter(1))
+    axes.yaxis.set_major_formatter(StrMethodFormatter("{x:,g}"))
+    axes.legend()
     return figure
 
 

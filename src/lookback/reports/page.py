@@ -23,6 +23,7 @@ class Report:
     metrics: Mapping[str, Any]
     tables: Mapping[str, pd.DataFrame]
     figures: Mapping[str, Figure]
+    formats: tuple[str, ...] = ("png",)
 
     def write(self, folder: Path, package: str, **context: Any) -> None:
         """The page is `package`'s templates/report.html, which extends page.html and sees `tables` and `figures`."""
@@ -34,7 +35,7 @@ class Report:
         images = {}
         for name, figure in self.figures.items():
             path = folder / "figures" / f"{name}.png"
-            save(figure, path)
+            save(figure, *(path.with_suffix(f".{each}") for each in self.formats))
             images[name] = f"data:image/png;base64,{base64.b64encode(path.read_bytes()).decode()}"
         page = templates(package).get_template("report.html").render(tables=self.tables, figures=images, **context)
         (folder / "report.html").write_text(page, encoding="utf-8")

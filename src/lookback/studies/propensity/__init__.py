@@ -1,17 +1,18 @@
 """Who will buy within the horizon, and how much they will spend."""
 
+from lookback.studies.dated import CALENDAR
 from lookback.studies.propensity.evaluation import Results, evaluate
 from lookback.studies.propensity.outputs import publish, summary
-from lookback.studies.propensity.sample import CALENDAR, Sample, reference_dates, retrieve, timing_features
+from lookback.studies.propensity.sample import reference_dates, retrieve, spenders, timing_features
 
 __all__ = [
     "CALENDAR",
     "Results",
-    "Sample",
     "evaluate",
     "publish",
     "reference_dates",
     "retrieve",
+    "spenders",
     "summary",
     "timing_features",
 ]

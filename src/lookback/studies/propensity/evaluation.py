@@ -11,9 +11,8 @@ from lookback.modelling.predictors import Predictor
 from lookback.modelling.rows import Rows
 from lookback.modelling.selection import Classifier
 from lookback.periods import Grain
-from lookback.studies.propensity.sample import RECENCY, Sample
+from lookback.studies.dated import MODEL, RECENCY, Sample
 
-MODEL = "model"
 DAYS = {Grain.DAY: 1, Grain.WEEK: 7, Grain.MONTH: 365.25 / 12}
 
 

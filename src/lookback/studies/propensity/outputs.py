@@ -3,16 +3,15 @@
 from pathlib import Path
 
 import pandas as pd
-from matplotlib.figure import Figure
 
-from lookback.files import replacing
-from lookback.modelling.metrics import feature_summary, reliability
+from lookback.modelling.metrics import RankingQuality
 from lookback.modelling.saved import SavedModel
-from lookback.reports import figures
-from lookback.reports.holes import holes
 from lookback.reports.page import Report
-from lookback.studies.propensity.evaluation import MODEL, Results
+from lookback.studies import dated
+from lookback.studies.dated import MODEL
+from lookback.studies.propensity.evaluation import Results
 from lookback.studies.propensity.record import card_of, metrics_of
+from lookback.studies.publishing import publishing
 
 TITLES = {
     MODEL: "Model",
@@ -25,14 +24,14 @@ TITLES = {
 
 
 def publish(results: Results) -> Path:
-    """Write the report and the model, and return the page. Neither replaces its forerunner until both are written."""
+    """Write the report and the model, and return the page."""
     sample, classifier, name = results.sample, results.classifier, _name(results)
     workspace = sample.history.workspace
     metrics = metrics_of(results)
     tables = _tables(results) | {"candidates": pd.DataFrame(metrics["candidates"])}
     model = SavedModel(card_of(results, name), classifier.model, classifier.calibration, results.amount)
-    with replacing(workspace.reports / name) as report_folder, replacing(workspace.models / name) as model_folder:
-        Report(metrics, tables, _figures(results, tables)).write(
+    with publishing(workspace, name, model) as (report_folder, page):
+        Report(metrics, tables, dated.shared_figures(sample, _scorers(results), tables, "buyers", "non-buyers")).write(
             report_folder,
             __package__,
             name=name,
@@ -40,62 +39,29 @@ def publish(results: Results) -> Path:
             sample=sample,
             data=metrics["data"],
             titles=TITLES,
-            holes=holes(sample.events_per_day),
         )
-        model.write(model_folder)
-    return workspace.reports / name / "report.html"
+    return page
 
 
 def summary(results: Results) -> str:
-    dates = len(results.rankings[MODEL].roc_auc_by_date)
     kind = results.classifier.choice.best.name
-    lines = [
-        f"Saved {_name(results)}: {kind}, for a purchase within {results.sample.horizon}.",
-        f"Test AUC over {dates} date{'s' if dates > 1 else ''}, with its 95% interval:",
-    ]
-    for name, quality in results.rankings.items():
-        auc = quality.roc_auc
-        lines.append(f"  {TITLES[name]:<20} {auc.value:.3f}  ({auc.low:.3f} to {auc.high:.3f})")
-    for first, last in holes(results.sample.events_per_day):
-        lines.append(f"The input has no events from {first:%Y-%m-%d} to {last:%Y-%m-%d}.")
-    return "\n".join(lines)
+    saved = f"Saved {_name(results)}: {kind}, for a purchase within {results.sample.horizon}."
+    return "\n".join([saved, *dated.summary_lines(results.sample, _scorers(results))])
 
 
 def _name(results: Results) -> str:
     return f"propensity_{results.sample.history.name}"
 
 
+def _scorers(results: Results) -> dict[str, RankingQuality]:
+    return {TITLES[name]: quality for name, quality in results.rankings.items()}
+
+
 def _tables(results: Results) -> dict[str, pd.DataFrame]:
-    sample, test = results.sample, results.sample.test
-    importances = pd.DataFrame({"feature": test.features, "importance": results.classifier.model.importances})
-    auc_by_date = [
-        {"scorer": name, "date": date.date(), "roc_auc": auc.value, "low": auc.low, "high": auc.high}
-        for name, quality in results.rankings.items()
-        for date, auc in quality.roc_auc_by_date.items()
-    ]
-    predictions = {sample.history.entity: test.entities, "as_of": test.stamps, "bought": test.labels}
-    predictions |= {"probability" if name == MODEL else name: scores for name, scores in results.scores.items()}
+    sample, importances = results.sample, results.classifier.model.importances
+    tables = dated.shared_tables(sample, results.rankings, results.scores, importances, "bought")
     if results.expected_sales is not None:
-        predictions |= {"spent": test.amounts, "expected_sales": results.expected_sales}
-    return {
-        "auc_by_date": pd.DataFrame(auc_by_date),
-        "deciles": results.deciles,
-        "calibration": reliability(test.labels, results.scores[MODEL]),
-        "importances": importances.sort_values("importance", ascending=False, kind="stable"),
-        "feature_summary": feature_summary(sample.rows),
-        "test_predictions": pd.DataFrame(predictions),
-    }
-
-
-def _figures(results: Results, tables: dict[str, pd.DataFrame]) -> dict[str, Figure]:
-    sample, split = results.sample, results.sample.split
-    scorers = {TITLES[name]: quality for name, quality in results.rankings.items()}
-    parts = {"Training": split.train, "Validation": split.validation, "Test": split.test}
-    return {
-        "timeline": figures.timeline(parts, sample.horizon, sample.events_per_day, holes(sample.events_per_day)),
-        "gains": figures.gains(scorers, "buyers"),
-        "calibration": figures.calibration(tables["calibration"]),
-        "roc": figures.roc(scorers, "buyers", "non-buyers"),
-        "precision_recall": figures.precision_recall(scorers, "buyers"),
-        "importances": figures.importances(tables["importances"].set_index("feature")["importance"]),
-    }
+        tables["test_predictions"] = tables["test_predictions"].assign(
+            spent=sample.test.amounts, expected_sales=results.expected_sales
+        )
+    return tables | {"deciles": results.deciles}

@@ -1,0 +1,33 @@
+"""The parts of a model as plain data, and back. Only these classes can be made from a file."""
+
+from dataclasses import fields
+from typing import Any
+
+import numpy as np
+
+from lookback.modelling.calibration import Calibration
+from lookback.modelling.predictors import Average, Linear, Predictor
+from lookback.modelling.preprocessing import Filled, Ranked, Scaled, Standardized
+from lookback.modelling.trees import Trees
+
+PARTS = {
+    part.__name__: part
+    for part in (Average, Calibration, Filled, Linear, Predictor, Ranked, Scaled, Standardized, Trees)
+}
+
+
+def plain(part: Any) -> Any:
+    if type(part) in PARTS.values():
+        return {"type": type(part).__name__} | {each.name: plain(getattr(part, each.name)) for each in fields(part)}
+    if isinstance(part, np.ndarray):
+        return {"type": "float64" if part.dtype.kind == "f" else "int64", "values": part.tolist()}
+    return [plain(each) for each in part] if isinstance(part, tuple) else part
+
+
+def restored(data: Any) -> Any:
+    if isinstance(data, dict):
+        kind = data.pop("type")
+        if kind in ("float64", "int64"):
+            return np.array(data["values"], dtype=kind)
+        return PARTS[kind](**{name: restored(value) for name, value in data.items()})
+    return tuple(restored(each) for each in data) if isinstance(data, list) else data
