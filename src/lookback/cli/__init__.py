@@ -2,7 +2,7 @@
 
 import typer
 
-from lookback.cli import data, engine, models
+from lookback.cli import augment, data, engine, models, simulate
 from lookback.progress import plain_errors
 
 app = typer.Typer(
@@ -13,7 +13,9 @@ app = typer.Typer(
 )
 app.add_typer(data.app)
 app.add_typer(models.app)
+app.add_typer(augment.app)
 app.add_typer(engine.app, name="engine")
+app.add_typer(simulate.app, name="simulate")
 
 
 def main(arguments: list[str] | None = None) -> None:

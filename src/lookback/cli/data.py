@@ -67,6 +67,10 @@ def add(
     split_by: Annotated[
         list[str] | None, Option(metavar="COL", help="A category to split sales by. Can be repeated.")
     ] = None,
+    kind: Annotated[str | None, Option(metavar="COL", help="The kind of event. Each gets daily rates.")] = None,
+    cancelled: Annotated[
+        str | None, Option(metavar="KIND", help="The kind that ends a subscription, for `lookback train churn`.")
+    ] = None,
     grain: Annotated[Grain, Option(help="The period that a row of features covers.")] = Grain.WEEK,
     month_ends_only: Annotated[
         bool, Option("--month-ends-only", help="Keep only month-end history and the latest period.")
@@ -82,7 +86,9 @@ def add(
     from lookback.loading.events import Events
 
     workspace = Workspace.find()
-    events = Events(name, entity, time, amount, quantity, order, tuple(split_by or ()), grain, month_ends_only)
+    events = Events(
+        name, entity, time, amount, quantity, order, tuple(split_by or ()), grain, month_ends_only, kind, cancelled
+    )
     added = adding.add(workspace, file, events, Spelling(encoding, date_order, decimal), replace=replace)
     console.print(added.summary())
     console.print(f"Wrote {added.model.relative_to(workspace.root)}, which is yours to edit.\nNext: lookback build")
@@ -105,24 +111,3 @@ def build(
 
     for view in building.build(Workspace.find(), as_of.date() if as_of else None, force=force):
         console.print(view.summary())
-
-
-class Simulation(StrEnum):
-    RETAIL = "retail"
-
-
-@app.command()
-def simulate(
-    kind: Simulation,
-    out: Annotated[Path, Option(metavar="DIR", help="The folder to write to.")],
-    customers: Annotated[int, Option(min=1)] = 1000,
-    weeks: Annotated[int, Option(min=1, max=1000)] = 100,
-    orders_per_year: Annotated[float, Option(min=0.1, help="The mean rate of a customer who is still buying.")] = 12,
-    heavy_lines: Annotated[int, Option(min=0, help="Give customer 1 this many more order lines.")] = 0,
-    seed: Annotated[int, Option(min=0)] = 0,
-) -> None:
-    """Write seeded, simulated files in a layout that `lookback load` knows."""
-    from lookback.simulate import retail
-
-    lines = retail.write(out, retail.Shop(customers, weeks, orders_per_year, heavy_lines, seed))
-    console.print(f"Wrote {lines:,} simulated {kind} order lines to {out}.")

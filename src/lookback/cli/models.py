@@ -28,11 +28,14 @@ def train(context: Context, study: Annotated[str, Argument(help="A script of tra
 def score(
     model: Annotated[str, Argument(help="A saved model, such as propensity_orders.")],
     out: Annotated[Path, Option(metavar="FILE", help="Where to write the list: a .csv or .parquet file.")],
+    on: Annotated[
+        str | None, Option(metavar="FILE|DATASET", help="For the model transfer: the customers to rank.")
+    ] = None,
 ) -> None:
     """Rank all eligible entities as of the latest closed period."""
     from lookback.scoring import batch
 
-    top = batch.score(Workspace.find(), model, out)
+    top = batch.score(Workspace.find(), model, out, on)
     console.print(top.to_string(index=False, float_format="{:,.3f}".format))
     console.print(f"The whole list is in {out}.")
 

@@ -10,36 +10,30 @@ from lookback.files import replacing
 from lookback.history import History
 from lookback.modelling.ranking import deciles
 from lookback.modelling.rows import feature_matrix
-from lookback.modelling.saved import SavedModel
+from lookback.modelling.saved import REASONS, SavedModel
 from lookback.progress import step
 from lookback.reports.tables import write_csv
-from lookback.store.repo import open_store
+from lookback.scoring import whole_table
+from lookback.store.repo import retrieve_features
 from lookback.workspace import Workspace
 
 ENTITIES_AT_ONCE = 200_000  # bounds the memory that their features take
 TOP = 10
 
 
-def score(workspace: Workspace, model_name: str, out: Path) -> pd.DataFrame:
+def score(workspace: Workspace, model_name: str, out: Path, on: str | None = None) -> pd.DataFrame:
     """Write the list to a CSV or Parquet file, and return its top rows."""
     suffix = out.suffix.lower()
     if suffix not in (".csv", ".parquet") or out.is_dir():
         raise LookbackError(f"Cannot write the scores to {out}. Name a file that ends in .csv or .parquet.")
+    if on and out.exists() and Path(on).exists() and out.samefile(on):
+        raise LookbackError(f"The scores would replace {on}. Choose another --out.")
     model = SavedModel.load(workspace, model_name)
-    history = History.open(workspace, model.card.view.removesuffix("_features"))
-    _require_features(model, history)
-
-    stamp = history.stamps()[-1]
-    entities = history.entities(stamp)
-    with step(f"Scoring as of {stamp:%Y-%m-%d}"):
-        scores = pd.concat(_scored(model, workspace, entities.toArrow().to_pandas()))
-    if scores.empty:
-        raise LookbackError(
-            f"Nobody is eligible as of {stamp:%Y-%m-%d}: {model.ineligible_reason} "
-            "Load newer events, or build with an earlier --as-of."
-        )
-    ranked = scores.sort_values(["probability", history.entity], ascending=[False, True], ignore_index=True)
-    ranked = ranked.assign(decile=deciles(len(ranked)), as_of=stamp)
+    if on and not model.needs_whole_table:
+        raise LookbackError(f"{model_name} scores the entities of {model.card.view}. Leave out --on.")
+    scores = whole_table.scores(workspace, model, on) if model.needs_whole_table else _latest(workspace, model)
+    ranked = scores.sort_values(["probability", model.card.entity], ascending=[False, True], ignore_index=True)
+    ranked.insert(ranked.columns.get_loc("as_of") if "as_of" in ranked else 2, "decile", deciles(len(ranked)))
 
     try:
         with replacing(out) as draft:
@@ -50,6 +44,21 @@ def score(workspace: Workspace, model_name: str, out: Path) -> pd.DataFrame:
     except OSError as error:
         raise LookbackError(f"Cannot write the scores to {out}: {error.strerror}. Choose another --out.") from error
     return ranked.head(TOP)
+
+
+def _latest(workspace: Workspace, model: SavedModel) -> pd.DataFrame:
+    history = History.open(workspace, model.card.view.removesuffix("_features"))
+    _require_features(model, history)
+    stamp = history.stamps()[-1]
+    entities = history.entities(stamp)
+    with step(f"Scoring as of {stamp:%Y-%m-%d}"):
+        scores = pd.concat(_scored(model, workspace, entities.toArrow().to_pandas()))
+    if scores.empty:
+        reasons = " ".join(rule.reason for rule in model.card.eligibility)
+        raise LookbackError(
+            f"Nobody is eligible as of {stamp:%Y-%m-%d}: {reasons} Load newer events, or build with an earlier --as-of."
+        )
+    return scores.assign(as_of=stamp)
 
 
 def _require_features(model: SavedModel, history: History) -> None:
@@ -63,9 +72,15 @@ def _require_features(model: SavedModel, history: History) -> None:
 
 
 def _scored(model: SavedModel, workspace: Workspace, entities: pd.DataFrame) -> Iterator[pd.DataFrame]:
-    store, card = open_store(workspace), model.card
-    references = [f"{card.view}:{name}" for name in card.features]
+    card = model.card
     for start in range(0, len(entities), ENTITIES_AT_ONCE):
-        rows = store.get_historical_features(entities.iloc[start : start + ENTITIES_AT_ONCE], references).to_df()
+        rows = retrieve_features(workspace, entities.iloc[start : start + ENTITIES_AT_ONCE], card.view, card.features)
         matrix = feature_matrix(rows, card.features)
-        yield pd.DataFrame({card.entity: rows[card.entity], **model.predict(matrix)})[model.eligible(matrix)]
+        eligible = model.eligible(matrix)
+        scores = model.predict(matrix[eligible])
+        advice = model.advise(matrix[eligible], scores["probability"])
+        if (reasons := advice.pop("reasons", None)) is not None:
+            advice |= {
+                f"reason_{i + 1}": [each[i] if i < len(each) else None for each in reasons] for i in range(REASONS)
+            }
+        yield pd.DataFrame({card.entity: rows[card.entity].to_numpy()[eligible], **scores, **advice})

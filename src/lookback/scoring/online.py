@@ -20,6 +20,8 @@ UNKNOWN = "Unknown: the online store has no features of this entity."
 
 class Scorer:
     def __init__(self, model: SavedModel, store: FeatureStore) -> None:
+        if model.needs_whole_table:
+            raise LookbackError(f"{model.card.name} ranks a whole table at once. Use `lookback score` for it.")
         self.model = model
         self.store = store
         self.references = [f"{model.card.view}:{name}" for name in model.card.features]
@@ -41,10 +43,12 @@ class Scorer:
             ) from error
         stamps, rows = table_of(response, card.features)
         matrix = np.array(rows, dtype=float).reshape(len(ids), len(card.features))
-        scores = {name: values.tolist() for name, values in self.model.predict(matrix).items()}
+        predicted = self.model.predict(matrix)
+        scores = {name: values.tolist() for name, values in predicted.items()}
+        scores |= self.model.advise(matrix, predicted["probability"])
         results = []
-        for i, eligible in enumerate(self.model.eligible(matrix).tolist()):
-            reason = UNKNOWN if stamps[i] is None else None if eligible else self.model.ineligible_reason
+        for i, exclusion in enumerate(self.model.exclusions(matrix)):
+            reason = UNKNOWN if stamps[i] is None else exclusion
             own = {name: None if reason else values[i] for name, values in scores.items()}
             results.append({card.entity: ids[i], **own, "as_of": _iso(stamps[i]), "reason": reason})
         return results

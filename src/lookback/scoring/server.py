@@ -35,6 +35,8 @@ class Score(BaseModel):
     model_config = ConfigDict(extra="allow")
     probability: float | None
     expected_sales: float | None = None
+    action: str | None = Field(None, description="What the model advises, if it does.")
+    reasons: list[str] | None = Field(None, description="The three values that move the score most.")
     as_of: str | None = Field(description="The stamp of the features that were used.")
     reason: str | None = Field(description="Why there is no score, if there is none.")
 

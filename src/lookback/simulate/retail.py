@@ -12,8 +12,8 @@ import numpy as np
 import pyarrow as pa
 from pyarrow import csv
 
-from lookback.errors import LookbackError
 from lookback.files import replacing
+from lookback.simulate.folders import claim
 
 FIRST_DAY = np.datetime64("2019-01-06")  # a Sunday
 PAYMENT_TYPES = ("cash", "credit card", "debit card", "gift card", "others")
@@ -33,8 +33,7 @@ class Shop:
 
 def write(folder: Path, shop: Shop) -> int:
     """Write the store's four files and `truth.csv`, and return the number of order lines."""
-    if (folder / "rw_sales.csv").exists() and not (folder / "truth.csv").exists():
-        raise LookbackError(f"{folder} holds sales that were not simulated. Choose another folder.")
+    claim(folder)
     random = np.random.default_rng(shop.seed)
     days, size = shop.weeks * 7, shop.customers
     customer = np.arange(1, size + 1)

@@ -1,0 +1,3 @@
+{{ config(enabled=augmented()) }}
+
+{{ telco_answers({'Contract': 'contract', 'PaperlessBilling': 'paperless_billing', 'PaymentMethod': 'payment_method'}) }}

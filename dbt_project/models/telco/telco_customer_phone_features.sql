@@ -1,0 +1,3 @@
+{{ config(enabled=augmented()) }}
+
+{{ telco_answers({'PhoneService': 'phone_service', 'MultipleLines': 'multiple_lines'}) }}

@@ -1,0 +1,79 @@
+"""What the study leaves behind: a report with its tables and figures, and a model for other businesses."""
+
+import platform
+import zipfile
+from dataclasses import dataclass
+from importlib.metadata import version
+from pathlib import Path
+
+import orjson
+import pandas as pd
+
+from lookback.modelling.saved import Card, SavedModel
+from lookback.reports.page import Report
+from lookback.studies.publishing import publishing
+from lookback.studies.transfer import analysis, figures, profiles, summary
+from lookback.studies.transfer.catalogue import VIEW
+from lookback.studies.transfer.evaluation import Outcomes, calibrated
+from lookback.studies.transfer.methods import Fit
+from lookback.studies.transfer.protocols import DATASET_OUT, TITLES
+from lookback.studies.transfer.sample import Sample
+
+NAME = "transfer"
+PORTABLE = "portable"
+
+
+@dataclass(frozen=True)
+class Published:
+    page: Path
+    summary: str
+
+
+def publish(sample: Sample, outcomes: Outcomes, for_strangers: Fit | None, seed: int) -> Published:
+    workspace = sample.workspace
+    tables = sample.catalogue.tables() | profiles.tables(sample) | analysis.tables(outcomes)
+    drawn = figures.draw(tables)
+    tables["figure_catalogue"] = pd.DataFrame(
+        {"figure": [*drawn], "caption": [figures.CAPTIONS[name] for name in drawn]}
+    )
+    versions = {name: version(name) for name in ("lookback-features", "pyspark", "dbt-core", "feast")}
+    tables["runtime_info"] = pd.DataFrame([{"seed": seed, "python": platform.python_version(), **versions}])
+    metrics = summary.metrics_of(sample, outcomes, tables)
+    text = summary.text(metrics, tables)
+
+    model = _model(sample, outcomes, for_strangers, seed) if for_strangers else None
+    with publishing(workspace, NAME, model) as (folder, page):
+        Report(metrics, tables, drawn, formats=("png", "pdf", "svg")).write(
+            folder,
+            __package__,
+            metrics=metrics,
+            findings=list(summary.findings(metrics, tables)),
+            catalogue=sample.catalogue,
+            captions=figures.CAPTIONS,
+            protocols=TITLES,
+            for_strangers=for_strangers,
+        )
+        (folder / "summary.txt").write_text(text, encoding="utf-8")
+        (folder / "summary.json").write_bytes(orjson.dumps(metrics, option=orjson.OPT_INDENT_2))
+        files = sorted(path for path in folder.rglob("*") if path.is_file())
+        with zipfile.ZipFile(folder / "results.zip", "w", zipfile.ZIP_DEFLATED) as archive:
+            for path in files:
+                archive.write(path, path.relative_to(folder))
+    return Published(page, text)
+
+
+def _model(sample: Sample, outcomes: Outcomes, fit: Fit, seed: int) -> SavedModel:
+    held_out = outcomes.by_dataset.query(f"experiment == '{DATASET_OUT}' and model == '{PORTABLE}'")
+    numbers = sample.catalogue.numbers
+    bounds = sample.catalogue.ontology.reindex(index=numbers, columns=["least", "most"])
+    card = Card(
+        name=NAME,
+        view=VIEW,
+        entity="customer_id",
+        features=tuple(numbers),
+        eligibility=(),
+        data_range={each.dataset.name: len(each.rows) for each in sample.customers},
+        parameters={"seed": seed, "choice": fit.choice, "bounds": bounds.to_dict("index")},
+        metrics={"held_out_roc_auc": dict(zip(held_out["target_dataset"], held_out["roc_auc"], strict=True))},
+    )
+    return SavedModel(card, fit.model, calibrated(fit, sample.customers)[0])
