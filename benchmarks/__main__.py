@@ -1,6 +1,5 @@
 """Time each piece of work beside its baseline, check that they agree, and print a Markdown table."""
 
-import tempfile
 from collections.abc import Iterator
 from enum import StrEnum
 from pathlib import Path
@@ -13,7 +12,6 @@ from benchmarks import building, datasets, online, retrieval, scoring
 from benchmarks.datasets import Dataset
 from benchmarks.measuring import HEADING, Comparison
 from benchmarks.stores import Table
-from lookback import engine, scaffold
 from lookback.store import repo
 from lookback.workspace import Workspace
 
@@ -64,21 +62,14 @@ def main(
     if skip and Part.BUILD in skip:
         raise typer.BadParameter("The other parts need the build. `--alone build` leaves out its baseline.")
     unmatched = (alone or []) if baselines else list(Part)
-    with tempfile.TemporaryDirectory(prefix="lookback-benchmark-") as folder:
-        workspace = scaffold.init(Path(folder))
-        workspace.data.mkdir()
+    with datasets.temporary_workspace() as workspace:
         if online_retail:
             dataset = Dataset("online", online_retail.resolve())
         else:
             dataset = datasets.simulated(workspace, customers, orders_per_year, 10 * customers * heavy, seed)
         print(HEADING)
-        try:
-            for each in comparisons(
-                workspace, dataset, skip or [], unmatched, "month_ends" if month_ends_only else "all"
-            ):
-                print(*each.lines(), sep="\n", flush=True)
-        finally:
-            engine.stop(workspace)
+        for each in comparisons(workspace, dataset, skip or [], unmatched, "month_ends" if month_ends_only else "all"):
+            print(*each.lines(), sep="\n", flush=True)
 
 
 if __name__ == "__main__":

@@ -2,9 +2,13 @@
 
 import subprocess
 import sys
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
+from lookback import engine, scaffold
 from lookback.workspace import Workspace
 
 
@@ -16,6 +20,17 @@ class Dataset:
     @property
     def view(self) -> str:
         return f"{self.name}_features"
+
+
+@contextmanager
+def temporary_workspace() -> Iterator[Workspace]:
+    with tempfile.TemporaryDirectory(prefix="lookback-benchmark-") as folder:
+        workspace = scaffold.init(Path(folder))
+        workspace.data.mkdir()
+        try:
+            yield workspace
+        finally:
+            engine.stop(workspace)
 
 
 def command(program: str, *arguments: object) -> list[str]:

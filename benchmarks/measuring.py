@@ -35,7 +35,7 @@ class Comparison:
     baseline: Outcome | None = None
 
     def lines(self) -> Iterator[str]:
-        if self.baseline:
+        if self.baseline and self.baseline.answer:
             pd.testing.assert_series_equal(
                 pd.Series(self.ours.answer)[list(self.baseline.answer)], pd.Series(self.baseline.answer), rtol=1e-9
             )

@@ -23,7 +23,7 @@ events as (
         end as cents,
         add_months({{ telco_as_of() }}, greatest(step - 1, 0) - tenure - months_gone) as day
     from accounts
-    lateral view explode(sequence(0, tenure + if(churn = 'Yes', 1, 0))) as step
+        lateral view explode(sequence(0, tenure + if(churn = 'Yes', 1, 0))) as step
 )
 
 select

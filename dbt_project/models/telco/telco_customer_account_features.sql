@@ -1,3 +1,5 @@
 {{ config(enabled=augmented()) }}
 
-{{ telco_answers({'Contract': 'contract', 'PaperlessBilling': 'paperless_billing', 'PaymentMethod': 'payment_method'}) }}
+{{ telco_answers({
+    'Contract': 'contract', 'PaperlessBilling': 'paperless_billing', 'PaymentMethod': 'payment_method',
+}) }}

@@ -13,8 +13,9 @@ judged as (
     select
         *,
         array_compact(array(
-            {% for name, column in numbers.items() %}
-                if({{ name }} not between {{ column.get('least', -1e18) }} and {{ column.get('most', 1e18) }}, '{{ name }}', null),
+            {% for name in numbers %}
+                {% set least, most = numbers[name].get('least', -1e18), numbers[name].get('most', 1e18) %}
+                if({{ name }} not between {{ least }} and {{ most }}, '{{ name }}', null),
             {% endfor %}
             if(churn not in (0, 1), 'churn', null)
         )) as impossible

@@ -1,0 +1,87 @@
+"""Time a study from its files to its report. Run `python -m benchmarks.studies --help`, and nothing else meanwhile."""
+
+import shlex
+import subprocess
+import sys
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Annotated
+
+from typer import Option, Typer
+
+from benchmarks.datasets import lookback, temporary_workspace
+from benchmarks.measuring import HEADING, Comparison, Outcome, measure, timed
+from lookback.workspace import Workspace
+
+app = Typer(no_args_is_help=True)
+Steps = Mapping[str, Sequence[object]]
+
+
+def _run(workspace: Workspace, steps: Steps) -> Outcome:
+    figures: dict[str, float] = {}
+    with timed(figures, "in all"):
+        for name, arguments in steps.items():
+            with timed(figures, name):
+                lookback(workspace, *arguments)
+    return Outcome(figures, {})
+
+
+def _report(workspace: Workspace, study: str, steps: Steps, baseline: str = "", theirs: Outcome | None = None) -> None:
+    """The engine has run nothing yet, and its start is not counted."""
+    ours = measure(_run, workspace, steps, uses_engine=True)
+    print(HEADING, *Comparison(study, ours, baseline, theirs).lines(), sep="\n", flush=True)
+
+
+def _command(_: Workspace, command: str) -> Outcome:
+    figures: dict[str, float] = {}
+    with timed(figures, "in all"):
+        subprocess.run(shlex.split(command), check=True, stdout=sys.stderr)
+    return Outcome(figures, {})
+
+
+def _plain_churn(workspace: Workspace, log: Path) -> Outcome:
+    from benchmarks import plain_churn, plain_spark
+
+    figures: dict[str, float] = {}
+    spark = plain_spark.local_session(workspace.data / "plain_scratch")
+    with timed(figures, "in all"):
+        plain_churn.study(spark, log)
+    spark.stop()
+    return Outcome(figures, {})
+
+
+@app.command()
+def transfer(files: Path, baseline: Annotated[str, Option(help="A command that does the same work.")] = "") -> None:
+    """All protocols with logistic regression, on a folder of churn datasets."""
+    with temporary_workspace() as workspace:
+        theirs = measure(_command, workspace, baseline) if baseline else None
+        steps: Steps = {
+            "load": ["load", files.resolve()],
+            "build": ["build"],
+            "train": ["train", "transfer", "--method", "logistic"],
+        }
+        _report(workspace, "transfer", steps, "the command", theirs)
+
+
+@app.command()
+def sparkify(users: int = 3000, session_events: float = 40, seed: int = 1, baseline: bool = True) -> None:
+    """Churn on a simulated log of 61 days."""
+    with temporary_workspace() as workspace:
+        log, size = workspace.root / "log", ["--users", users, "--session-events", session_events]
+        lookback(workspace, "simulate", "sparkify", "--out", log, "--seed", seed, *size)
+        theirs = measure(_plain_churn, workspace, log) if baseline else None
+        steps: Steps = {"load": ["load", log], "build": ["build"], "train": ["train", "churn"]}
+        _report(workspace, "sparkify", steps, "plain PySpark", theirs)
+
+
+@app.command()
+def telco(file: Path, factor: Annotated[list[int], Option(help="Can be repeated.")]) -> None:
+    """The five tables as Parquet files, from IBM's Telco file."""
+    for each in factor:
+        with temporary_workspace() as workspace:
+            lookback(workspace, "load", file.resolve())
+            _report(workspace, f"telco x{each}", {"augment": ["augment", "--factor", each, "--out", "tables"]})
+
+
+if __name__ == "__main__":
+    app()
