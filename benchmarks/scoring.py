@@ -74,7 +74,7 @@ def _fit_and_transform(workspace: Workspace, table: Table) -> Outcome:
         answer = {asked(table)[turn]: transform(turn) for turn in eligible}
     anyone = (Eligibility("recency_days", 1e9, "No purchase yet."),)
     card = Card(MODEL, table.dataset.view, "customer_id", tuple(table.features), anyone, {}, {}, {})
-    SavedModel(card, Average((forest,)), Calibration(1, 0)).write(workspace.models / MODEL)
+    SavedModel(card, Average((forest,)), Calibration()).write(workspace.models / MODEL)
     return Outcome(figures, answer)
 
 

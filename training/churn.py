@@ -64,8 +64,8 @@ def main(
     # Nothing is learned from here on.
     with step(f"Testing on {len(sample.test):,} later rows and writing the report"):
         results = churn.evaluate(sample, forest, Offer(cost, value, success_rate), seed)
-        page = churn.publish(results, source.caveat)
-    console.print(churn.summary(results, source.caveat))
+        page = churn.publish(results, source)
+    console.print(churn.summary(results, source))
     console.print(f"Report: {page}")
 
 

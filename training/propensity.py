@@ -20,11 +20,19 @@ def main(
     horizon: Annotated[
         int | None, typer.Option(min=1, metavar="N", help="Periods to look forward. By default, about four weeks.")
     ] = None,
+    outcome: Annotated[
+        propensity.Outcome, typer.Option(help="A lapse is no purchase within the horizon.")
+    ] = propensity.Outcome.PURCHASE,
+    also: Annotated[
+        list[str] | None,
+        typer.Option("--with", metavar="NAME", help="More features of the same customers. Repeatable."),
+    ] = None,
     seed: Annotated[int, typer.Option(min=0, max=2**31 - 1, help="For the trees and the intervals.")] = 125,
 ) -> None:
     """Predict who will buy and how much, test that on later dates, and write a report and a model."""
     workspace = Workspace.find()
     history = History.open(workspace, on)
+    others = [History.open(workspace, name) for name in dict.fromkeys(also or ())]
     ahead = Horizon(horizon or ABOUT_FOUR_WEEKS[history.grain], history.grain)
 
     spark = engine.session(workspace)
@@ -32,7 +40,7 @@ def main(
         # One reference date a month. The outcomes of each part are complete before the next part begins.
         stamps, events = history.stamps(), history.events_per_day()
         split = split_by_time(propensity.reference_dates(stamps, ahead, events), ahead, complete_before=stamps[-1])
-        sample = propensity.retrieve(history, split, ahead, events)
+        sample = propensity.retrieve(history, split, ahead, events, others=others, outcome=outcome)
     known = sample.before_test
 
     with Fitter(spark, workspace.data, seed) as fitter:

@@ -2,7 +2,6 @@
 
 import re
 import shutil
-import tempfile
 from dataclasses import asdict, dataclass
 from functools import reduce
 from pathlib import Path
@@ -12,7 +11,7 @@ from pyspark.sql.functions import bit_or
 
 from lookback import building, dbt, engine, sources
 from lookback.errors import LookbackError
-from lookback.files import replacing
+from lookback.files import replacing, scratch
 from lookback.progress import counted, step
 from lookback.sql import spark_path
 from lookback.workspace import Workspace
@@ -71,15 +70,13 @@ def augment(workspace: Workspace, options: Options, output: Output | None) -> di
     if output is None:
         return _checked_customers(tables, expected)
 
-    output.folder.mkdir(parents=True, exist_ok=True)
-    with tempfile.TemporaryDirectory(dir=output.folder.resolve(), prefix="writing-") as drafts:
+    with scratch(output.folder) as drafts:
         written = {
-            name: _write(tables[name], Path(drafts, name), output.format)
-            for name in counted(TABLES, "Writing the files")
+            name: _write(tables[name], drafts / name, output.format) for name in counted(TABLES, "Writing the files")
         }
         counts = _checked_customers(written, expected)
         for table in TABLES:
-            _place(Path(drafts, table), output.path(table), output.mode)
+            _place(drafts / table, output.path(table), output.mode)
     return counts
 
 

@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import os
 import re
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import asdict, dataclass
@@ -9,18 +10,15 @@ from datetime import date
 from importlib import import_module
 from pathlib import Path
 
-from filelock import FileLock
-
-from lookback import dbt
+from lookback import dbt, sources
 from lookback.engine.catalog import RAW_SCHEMA
 from lookback.errors import LookbackError
-from lookback.files import replacing
+from lookback.files import listing, locked, replacing
 from lookback.progress import status_console, step
-from lookback.sources import raw_tables, saved_options
 from lookback.workspace import Workspace
 
 # What dbt and the engine write into the project, which changes no table.
-BY_PRODUCTS = {"target", "logs", "profiles.yml", ".user.yml", "loaded_sources.sql", "__pycache__"}
+BY_PRODUCTS = {"target", "logs", "profiles.yml", ".user.yml", "loaded_sources.sql", "loaded_bytes.sql", "__pycache__"}
 # A project that reads these, or a Redis store, can change with no file of the workspace changing.
 OUTSIDE_INPUTS = re.compile(
     rb"env_var\((?!'DBT_PROJECT_DIR')|current_(date|time)|\bnow\(|run_started_at"
@@ -47,7 +45,7 @@ class Published:
 def build(workspace: Workspace, as_of: date | None = None, *, force: bool = False) -> list[Published]:
     workspace.data.mkdir(exist_ok=True)
     record = workspace.data / "last_build.json"
-    with FileLock(workspace.data / "build.lock"):
+    with locked(workspace.lock):
         inputs = _inputs(workspace, as_of)
         last = json.loads(record.read_text()) if record.exists() else {}
         if not force and inputs and last.get("inputs") == inputs and last["outputs"] == _outputs(workspace):
@@ -55,7 +53,7 @@ def build(workspace: Workspace, as_of: date | None = None, *, force: bool = Fals
             return [Published(**view) for view in last["views"]]
 
         record.unlink(missing_ok=True)
-        views = _build(workspace, as_of)
+        views = _build(workspace, as_of, force)
         (workspace.data / "last_as_of").write_text(str(as_of or ""))
         if _reads_only_raw_tables(workspace):
             with replacing(record) as draft:
@@ -70,14 +68,16 @@ def last_as_of(workspace: Workspace) -> date | None:
     return date.fromisoformat(day) if given.exists() and (day := given.read_text()) else None
 
 
-def _build(workspace: Workspace, as_of: date | None) -> list[Published]:
+def _build(workspace: Workspace, as_of: date | None, force: bool) -> list[Published]:
     with ThreadPoolExecutor() as pool:
         pool.submit(import_module, "feast")  # takes seconds, which dbt spends on one core at its own start
         with step("Building and testing the dbt models"):
             variables = {"as_of": str(as_of)} if as_of else {}
             # Unit tests check the SQL, not the data: `dbt test` runs them.
-            dbt.run(workspace, "build", "--exclude-resource-type", "unit_test", variables=variables)
+            options = ["--exclude-resource-type", "unit_test", *(["--full-refresh"] if force else [])]
+            dbt.run(workspace, "build", *options, variables=variables)
 
+    from lookback.scoring.meaning import check_saved_models
     from lookback.store import materialize, repo
 
     with step("Putting the latest period online"):
@@ -85,19 +85,24 @@ def _build(workspace: Workspace, as_of: date | None) -> list[Published]:
         views = []
         for view in sorted(store.list_feature_views(), key=lambda view: view.name):
             if view.online:
-                entities, stamp = materialize.publish(store, view)
+                entities, stamp = materialize.publish(store, view, force=force)
                 day = f"{stamp:%Y-%m-%d}" if stamp else None
                 views.append(Published(view.name, view.join_keys, len(view.features), entities, day))
-    if not views and not raw_tables(workspace):
+    for refusal in check_saved_models(workspace, store):
+        status_console.print(f"Warning: {refusal}", style="yellow")
+    if not views and not sources.raw_tables(workspace):
         raise LookbackError("There is no data to build on. Run `lookback add` or `lookback load` first.")
     return views
 
 
 def _inputs(workspace: Workspace, as_of: date | None) -> str | None:
     """A digest of all that a build reads, or None if some of that lies outside the workspace."""
+    in_place = (sources.record(workspace, table).get("query") for table in sources.raw_tables(workspace))
+    if workspace.endpoint or os.environ.get("LOOKBACK_ONLINE_STORE") or any(in_place):
+        return None
     digest = hashlib.sha256(
         repr(
-            (as_of, saved_options(workspace), _listing(workspace.raw), _listing(Path(__file__).parent, "*.py"))
+            (as_of, sources.saved_options(workspace), listing(workspace.raw), listing(Path(__file__).parent, "*.py"))
         ).encode()
     )
     for folder in (workspace.dbt_project, workspace.feature_repo):
@@ -112,13 +117,8 @@ def _inputs(workspace: Workspace, as_of: date | None) -> str | None:
 
 def _outputs(workspace: Workspace) -> str:
     """Notices a table that was since dropped or rebuilt by plain dbt, and a deleted or changed store."""
-    listings = _listing(workspace.warehouse), _listing(workspace.data / "feast", "registry.db")
+    listings = listing(workspace.warehouse), listing(workspace.data / "feast", "registry.db")
     return hashlib.sha256(repr((listings, sorted(workspace.data.glob("feast/*.db")))).encode()).hexdigest()
-
-
-def _listing(folder: Path, pattern: str = "*") -> list[tuple[str, int, int]]:
-    files = ((path, path.stat()) for path in sorted(folder.rglob(pattern)) if path.is_file())
-    return [(str(path), stat.st_size, stat.st_mtime_ns) for path, stat in files]
 
 
 def _reads_only_raw_tables(workspace: Workspace) -> bool:

@@ -8,12 +8,11 @@ from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from typing import Any
 
-from filelock import FileLock
-
 from lookback import engine
 from lookback.engine import catalog
-from lookback.engine.settings import SCRATCH
+from lookback.engine.settings import SCRATCH, Address
 from lookback.errors import LookbackError
+from lookback.files import locked
 from lookback.progress import status_console
 from lookback.workspace import Workspace
 
@@ -24,8 +23,7 @@ def run(
     workspace: Workspace, *arguments: str, variables: Mapping[str, Any] | None = None, scratch: bool = False
 ) -> None:
     """Show a line for each model, and turn dbt's failures into one short message."""
-    engine.start(workspace)
-    catalog.tell_dbt(workspace)
+    address = engine.announce(workspace)
     project = str(workspace.dbt_project)
     command = [sys.executable, "-c", "from dbt.cli.main import cli; cli()", *arguments, "--log-format", "json"]
     command += ["--project-dir", project, "--profiles-dir", project, "--no-use-colors"]
@@ -33,22 +31,24 @@ def run(
     command += ["--vars", json.dumps(variables or {})]
     faults: list[str] = []
     failed_tests: list[str] = []
-    with subprocess.Popen(command, cwd=project, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True) as dbt:
+    with _alone(workspace, address, command) as dbt:
         for line in dbt.stdout or ():
             if not line.startswith('{"data"'):
                 continue
             event = json.loads(line)
             kind, data = event["info"]["name"], event["data"]
             if kind == "LogModelResult" and event["info"]["level"] != "error":
-                status_console.print(
-                    f"  {data['node_info']['node_name']} ({data['execution_time']:.1f} s)", style="dim"
-                )
+                if not scratch:
+                    name, seconds = data["node_info"]["node_name"], data["execution_time"]
+                    status_console.print(f"  {name} ({seconds:.1f} s)", style="dim")
             elif kind == "RunResultFailure" and data.get("node_info", {}).get("node_status") == "fail":
                 faults.append(f"The dbt test {data['node_name']} failed. It is declared in {data['path']}.")
                 failed_tests.append(data["node_info"]["unique_id"])
             elif kind in ("RunResultError", "MainEncounteredError"):
                 faults.append(_short(event["info"]["msg"]))
     if dbt.returncode:
+        if not workspace.endpoint and not engine.running(workspace):
+            raise LookbackError("The engine stopped in the middle of dbt's work. Run the command again.")
         log = workspace.dbt_project / "logs" / "dbt.log"
         raise LookbackError(
             "\n".join(["dbt failed.", *faults, *_examples(workspace, failed_tests), f"Its whole log is {log}."])
@@ -56,21 +56,42 @@ def run(
 
 
 @contextmanager
+def _alone(workspace: Workspace, address: Address, command: list[str]) -> Iterator["subprocess.Popen[str]"]:
+    """dbt holds the lock too, so a run that outlives a killed command is waited for."""
+    with locked(workspace.data / "dbt.lock") as lock:
+        catalog.repair(workspace, address)
+        with subprocess.Popen(
+            command,
+            cwd=workspace.dbt_project,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.STDOUT,
+            text=True,
+            pass_fds=[lock],
+        ) as process:
+            yield process
+
+
+@contextmanager
 def scratch(workspace: Workspace) -> Iterator[str]:
     """An empty schema that `run(..., scratch=True)` builds in, for the length of the block."""
     spark, drop = engine.session(workspace), f"drop schema if exists {SCRATCH} cascade"
-    with FileLock(workspace.data / "scratch.lock"):
+    with locked(workspace.data / "scratch.lock"):
         spark.sql(drop)
         spark.sql(f"create schema {SCRATCH}")
-        yield SCRATCH
-        spark.sql(drop)
+        try:
+            yield SCRATCH
+        finally:
+            spark.sql(drop)
 
 
-def manifest(workspace: Workspace) -> dict[str, Any]:
-    path = workspace.dbt_project / "target" / "manifest.json"
+def manifest(workspace: Workspace, *, scratch: bool = False) -> dict[str, Any]:
+    path = workspace.dbt_project / "target" / (SCRATCH if scratch else "") / "manifest.json"
     if not path.exists():
         raise LookbackError("Nothing has been built yet. Run `lookback add` or `lookback load`, then `lookback build`.")
-    return json.loads(path.read_bytes())
+    try:
+        return json.loads(path.read_bytes())
+    except ValueError:
+        raise LookbackError("dbt is writing its manifest, or was stopped as it did. Run `lookback build`.") from None
 
 
 def _examples(workspace: Workspace, tests: list[str]) -> Iterator[str]:

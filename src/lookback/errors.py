@@ -1,5 +1,14 @@
-"""The one error that users are meant to see."""
+"""The errors that users are meant to see."""
 
 
 class LookbackError(Exception):
     """A fault that the user can mend. The message names the cause and the cure, and is shown without a traceback."""
+
+
+class UnavailableError(LookbackError):
+    """Something that the work needs is down, so the same request may succeed later."""
+
+
+def listed(names: list[str], most: int = 10) -> str:
+    """Names for a message, which must stay short."""
+    return ", ".join(names[:most]) + (f" and {len(names) - most} more" if len(names) > most else "")

@@ -1,28 +1,50 @@
 """Writes that either finish or leave what was there."""
 
+import fcntl
+import os
 import shutil
 import tempfile
+import time
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
+
+SCRATCH = ".scratch-"
+
+
+@contextmanager
+def locked(path: Path, *, wait: bool = True) -> Iterator[int]:
+    """Yield a descriptor that holds the lock of a file or folder. It ends when all its holders end or close it."""
+    descriptor = os.open(path, os.O_RDONLY | (0 if path.is_dir() else os.O_CREAT), 0o666)
+    try:
+        fcntl.flock(descriptor, fcntl.LOCK_EX | (0 if wait else fcntl.LOCK_NB))
+        yield descriptor
+    finally:
+        os.close(descriptor)
+
+
+@contextmanager
+def scratch(parent: Path) -> Iterator[Path]:
+    """An empty folder for the length of the block. Those that killed commands left beside it are removed."""
+    parent.mkdir(parents=True, exist_ok=True)
+    for left in parent.glob(f"{SCRATCH}*"):
+        with suppress(OSError):
+            if time.time() - left.stat().st_mtime > 5:  # a newer one may be just about to get its lock
+                with locked(left, wait=False):
+                    shutil.rmtree(left)
+    with tempfile.TemporaryDirectory(dir=parent, prefix=SCRATCH) as folder, locked(Path(folder)):
+        yield Path(folder).resolve()
 
 
 @contextmanager
 def replacing(target: Path) -> Iterator[Path]:
     """Yield a free path to write a file or a folder at. It takes the place of `target` if the block succeeds."""
-    target.parent.mkdir(parents=True, exist_ok=True)
-    with tempfile.TemporaryDirectory(dir=target.parent, prefix=".writing-") as scratch:
-        draft = Path(scratch, target.name)
+    with scratch(target.parent) as folder:
+        draft = folder / target.name
         yield draft
-        if draft.is_dir() and target.is_dir():
-            # A rename cannot replace a folder that holds files, so the old one steps aside first.
-            previous = target.with_name(f".previous-{target.name}")
-            shutil.rmtree(previous, ignore_errors=True)
-            target.rename(previous)
-            draft.rename(target)
-            shutil.rmtree(previous)
-        else:
-            draft.replace(target)
+        if draft.is_dir() and target.is_dir():  # a rename cannot replace a folder that holds files
+            target.rename(folder / ".previous")
+        draft.replace(target)
 
 
 def write_private(target: Path, text: str) -> None:
@@ -30,3 +52,9 @@ def write_private(target: Path, text: str) -> None:
     with replacing(target) as draft:
         draft.touch(mode=0o600)
         draft.write_text(text)
+
+
+def listing(folder: Path, pattern: str = "*") -> list[tuple[str, int, int]]:
+    """Each file's path, size and time."""
+    files = ((path, path.stat()) for path in sorted([folder, *folder.rglob(pattern)]) if path.is_file())
+    return [(str(path), stat.st_size, stat.st_mtime_ns) for path, stat in files]

@@ -1,5 +1,6 @@
 """What a command tells the terminal. Users' text is never read as Rich markup."""
 
+import errno
 import time
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
@@ -36,9 +37,22 @@ def counted(items: Sequence[Item], title: str) -> Iterator[Item]:
 
 @contextmanager
 def plain_errors() -> Iterator[None]:
-    """End the program on a LookbackError with its message and exit code 1."""
+    """End the program with a message and exit code 1 on a fault of the input, the disk or the engine."""
     try:
         yield
-    except LookbackError as error:
-        status_console.print(f"Error: {error}", style="red")
+    except Exception as error:
+        if (message := _message(error)) is None:
+            raise
+        status_console.print(f"Error: {message}", style="red")
         raise SystemExit(1) from None
+
+
+def _message(error: Exception) -> str | None:
+    if isinstance(error, LookbackError):
+        return str(error)
+    if isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG):
+        return f"{error.strerror}. Earlier results are whole. Free some space, and run the command again."
+    if type(error).__module__.startswith(("pyspark.errors", "thrift.")):  # by name, as importing them takes a second
+        cause = str(error).strip().partition("\n")[0][:400]
+        return f"The engine failed: {cause}\nRun the command again. If it fails again, see data/engine/spark.log."
+    return None

@@ -7,7 +7,7 @@ from lookback.errors import LookbackError
 from lookback.workspace import Workspace
 
 FOLDERS = ("dbt_project", "feature_repo", "training")
-PRIVATE = ("profiles.yml", ".user.yml", "loaded_sources.sql", "target", "logs", "dbt_packages", "__pycache__")
+PRIVATE = ("profiles.yml", ".user.yml", "loaded_*.sql", "target", "logs", "dbt_packages", "__pycache__")
 
 
 def init(folder: Path) -> Workspace:

@@ -97,6 +97,13 @@ def record(workspace: Workspace, table: str) -> dict[str, Any]:
     return stored
 
 
+def definition(workspace: Workspace, table: str) -> str:
+    """What the catalog must be told again when it changes."""
+    import pyarrow.parquet as pq
+
+    return record(workspace, table).get("query") or str(pq.read_schema(workspace.raw / table / ROWS).remove_metadata())
+
+
 def saved_options(workspace: Workspace) -> dict[str, Any]:
     """What commands have asked of later builds. dbt reads it through the macro of the same name."""
     return json.loads(workspace.options.read_text()) if workspace.options.exists() else {}

@@ -1,10 +1,15 @@
 """Where a workspace keeps things."""
 
+import os
 import re
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
+from typing import Any
 
 from lookback.errors import LookbackError
+
+PREVIOUS = "__previous"  # ends a table's name for the moment in which dbt puts its successor in place
 
 
 @dataclass(frozen=True)
@@ -46,11 +51,21 @@ class Workspace:
 
     @property
     def warehouse(self) -> Path:
-        return self.data / "warehouse"
+        return Path(self.endpoint["warehouse"]) if self.endpoint else self.data / "warehouse"
 
     @property
     def models(self) -> Path:
         return self.data / "models"
+
+    @property
+    def scores(self) -> Path:
+        return self.data / "scores"
+
+    @property
+    def lock(self) -> Path:
+        """Loads, builds and audits take turns."""
+        self.data.mkdir(exist_ok=True)
+        return self.data / "lock"
 
     @property
     def options(self) -> Path:
@@ -59,6 +74,25 @@ class Workspace:
     @property
     def engine(self) -> Path:
         return self.data / "engine"
+
+    @cached_property
+    def endpoint(self) -> dict[str, Any]:
+        """An engine that is run elsewhere, if the workspace is to use one."""
+        given = self.settings("engine.yaml")
+        if given and (given.keys() != {"connect", "thrift", "warehouse"} or "host" not in given["thrift"]):
+            raise LookbackError("engine.yaml needs `connect`, `warehouse`, and `thrift` with a `host` and a `port`.")
+        return given
+
+    def settings(self, file: str) -> dict[str, Any]:
+        """From a YAML file at the top of the workspace, where ${NAME} is an environment variable."""
+        if not (path := self.root / file).exists():
+            return {}
+        import yaml
+
+        try:
+            return dict(yaml.safe_load(os.path.expandvars(path.read_text())) or {})
+        except (yaml.YAMLError, TypeError, ValueError):  # their messages would quote a secret
+            raise LookbackError(f"{path} is not a YAML mapping of names to values.") from None
 
     def table_folder(self, schema: str, table: str) -> Path:
         """Where Spark keeps the files of a table that dbt built."""

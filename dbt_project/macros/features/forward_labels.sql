@@ -7,8 +7,9 @@
 {%- set parsed = lookback.parse_measures(measures) -%}
 {%- set slots = lookback.total_slots(parsed, flag) -%}
 
-{{- config(meta={'labels': {'flag': flag, 'horizon': horizons[0]}}) -}}
+{%- do lookback.store_by_month({'labels': {'flag': flag, 'horizon': horizons[0]}}) -%}
 
+{{ lookback.refreshable(timeline, ahead=spans[-1]) }}
 with {{ lookback.running_totals(timeline, parsed, active, flag) }},
 
 -- Totals past the last closed period are null, and so is a label until its whole horizon is observed.
@@ -30,9 +31,11 @@ select
     {%- for measure in parsed %},
     {{ lookback.total_between(slots, measure.name, 'now', 'ahead_' ~ span) }} as {{ measure.name }}_next_{{ span }}{{ grain[0] }}
     {%- endfor %}
-    {%- endfor %}
+    {%- endfor %},
+    {{ lookback.stamp_month(timezone) }} as stamp_month
 from horizon_edges
 {%- if once %}
 where now[{{ slots.index(flag) }}] = 0
 {%- endif %}
+{{ lookback.end_of_refreshable() }}
 {% endmacro %}

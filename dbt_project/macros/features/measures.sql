@@ -40,6 +40,9 @@
 {% macro split_conditions(split) %}
     {% set conditions = [] %}
     {% set literals = [] %}
+    {% if split['values'] | length > 200 %}
+        {{ exceptions.raise_compiler_error("A split has at most 200 values. Group those of " ~ split['by'] ~ " in the staging model.") }}
+    {% endif %}
     {% set category = 'cast(' ~ adapter.quote(split['by']) ~ ' as string)' %}
     {% for key in split['values'] %}
         {% set suffix = modules.re.sub('[^a-z0-9]+', '_', key | string | lower).strip('_') %}

@@ -41,11 +41,21 @@
 {%- endmacro %}
 
 
+{% macro stamp_month(timezone) -%}
+    left(cast(to_date({{ lookback.stamp(timezone) }}) as string), 7)
+{%- endmacro %}
+
+
 {# The first day for which the data is not complete. #}
 {% macro as_of_date(events, time, timezone=none) -%}
+    {%- set last_day = lookback.day_of('max(' ~ adapter.quote(time) ~ ')', timezone) -%}
+    {{ lookback.given_as_of() or '(select date_add(' ~ last_day ~ ', 1) from ' ~ events ~ ')' }}
+{%- endmacro %}
+
+
+{% macro given_as_of() -%}
     {%- set as_of = var('as_of', none) -%}
     {%- if as_of is none -%}
-        (select date_add({{ lookback.day_of('max(' ~ adapter.quote(time) ~ ')', timezone) }}, 1) from {{ events }})
     {%- elif modules.re.fullmatch('\\d{4}-\\d\\d-\\d\\d', as_of | string) -%}
         date '{{ as_of }}'
     {%- else -%}

@@ -67,6 +67,9 @@
 {%- set calendar = ['year', 'month', 'weekofyear'] -%}
 
 {%- set names = (sums + timing + looked_up + aggregated + quotients) | map('first') | list + calendar -%}
+{%- if names | length > 2000 -%}
+    {{ exceptions.raise_compiler_error("That is " ~ names | length ~ " features, and the limit is 2000. Divide them among several models.") }}
+{%- endif -%}
 {%- for name in names if not modules.re.fullmatch('[a-z][a-z0-9]*(_[a-z0-9]+)*', name) or (names + timeline.columns | map('lower') | list).count(name) > 1 -%}
     {{ exceptions.raise_compiler_error(
         "A feature cannot be called " ~ name ~ ": names must differ, and be lower-case letters, digits and single "
@@ -74,19 +77,14 @@
     ) }}
 {%- endfor -%}
 
-{#- Dictionaries of amounts are slow to build, and Zstandard saves as many bytes. -#}
-{{- config(
-    partition_by='stamp_month',
-    options={
-        'compression': 'zstd', 'parquet.compression.codec.zstd.level': '1',
-        'parquet.enable.dictionary': 'false', 'parquet.size.statistics.enabled': 'false',
-    },
-    meta={'feature_view': {
-        'entities': timeline.columns, 'grain': grain, 'timezone': timezone or 'UTC', 'event_time': time,
-        'not_features': ['period_end'],
-    }},
-) -}}
+{%- do lookback.store_by_month({'feature_view': {
+    'entities': timeline.columns, 'grain': grain, 'timezone': timezone or 'UTC', 'event_time': time,
+    'not_features': ['period_end'],
+}}) -%}
+{%- set dimensions = [] -%}
+{%- for table in attributes %}{% do dimensions.append((table['from'], table.get('valid_from'))) %}{% endfor -%}
 
+{{ lookback.refreshable(timeline, dimensions) }}
 with {{ lookback.running_totals(timeline, parsed, active, flag, true, since, latest) }},
 {{ lookback.window_statistics(aggregated, spans[-1], timeline) if aggregated }}
 window_edges as (
@@ -131,6 +129,7 @@ select
     {%- for part in calendar %}
     {{ part }}(period_end) as {{ part }},
     {%- endfor %}
-    left(cast(to_date(event_timestamp) as string), 7) as stamp_month
+    {{ lookback.stamp_month(timezone) }} as stamp_month
 from window_totals
+{{ lookback.end_of_refreshable() }}
 {% endmacro %}

@@ -118,7 +118,7 @@ histories as (
 grid as (
     select *, {{ lookback.period_last_day('period', grain) }} as period_end
     from histories
-    lateral view explode(sequence(first_period, last_period)) as period
+    lateral view explode(sequence(greatest(first_period, {{ lookback.first_wanted_period() }}), last_period)) as period
     where {{ lookback.is_published('period', timeline) }}
 )
 {%- endmacro %}

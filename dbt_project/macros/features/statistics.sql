@@ -39,7 +39,8 @@ window_statistics as (
         {%- endfor %}
     from (select /*+ repartition(__entity) */ *, (select last_period from closed) as last_period from dated)
     lateral view explode(sequence(0, {{ longest - 1 }})) as __age
-    where __period + __age <= last_period and {{ lookback.is_published('__period + __age', timeline) }}
+    where __period + __age between {{ lookback.first_wanted_period() }} and last_period
+        and {{ lookback.is_published('__period + __age', timeline) }}
     group by __entity, __period + __age
 ),
 {% endmacro %}

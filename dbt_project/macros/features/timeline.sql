@@ -35,3 +35,15 @@
     {%- else -%} true
     {%- endif -%}
 {%- endmacro %}
+
+
+{# Dictionaries of amounts are slow to build, and Zstandard saves as many bytes. #}
+{% macro store_by_month(meta) %}
+    {{ config(
+        materialized='table', file_format='parquet', partition_by='stamp_month', meta=meta,
+        options={
+            'compression': 'zstd', 'parquet.compression.codec.zstd.level': '1',
+            'parquet.enable.dictionary': 'false', 'parquet.size.statistics.enabled': 'false',
+        },
+    ) }}
+{% endmacro %}

@@ -1,5 +1,5 @@
 {# A row for each column of each loaded table of these datasets, from one pass over each table. #}
-{% macro profile_columns(datasets) %}
+{% macro profile_columns(datasets, distinct=false) %}
 {%- set tables = [] -%}
 {%- for dataset in datasets -%}
     {%- do tables.extend(lookback.source_tables(dataset) | selectattr('identifier', 'in', loaded_sources())) -%}
@@ -10,7 +10,7 @@
 select
     '{{ table.source_name }}' as dataset_id,
     '{{ table.identifier }}' as source_table,
-    {{ loaded_sources()[table.identifier] }}L as file_bytes,
+    {{ loaded_bytes()[table.identifier] }}L as file_bytes,
     source_rows,
     positives,
     inline(columns)
@@ -27,6 +27,9 @@ from (
                 'column_name', '{{ column.name }}',
                 'column_type', {% if unread %}if(count_if({{ name }} rlike '^ *[-+]?[0-9.]+([eE][-+]?[0-9]+)? *$') = {{ known }}, 'decimal', 'string')
                     {%- else %}'{{ declared or column.dtype }}'{% endif %},
+                {%- if distinct %}
+                'distinct_values', approx_count_distinct({{ name }}),
+                {%- endif %}
                 'missing', count(*) - {{ known }}
             ){{ ',' if not loop.last }}
             {%- endfor %}

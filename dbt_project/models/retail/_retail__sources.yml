@@ -10,7 +10,7 @@ sources:
       - name: sales
         identifier: retail_sales
         description: One row for each product in an order.
-        config: {meta: {files: [rw_sales.*]}}
+        config: {event_time: tran_dt, meta: {files: [rw_sales.*]}}
         columns:
           - {name: order_id, data_type: id}
           - {name: order_item_id, data_type: id}

@@ -9,6 +9,7 @@ sources:
         identifier: sparkify_events
         description: One row for each page view. Only these fields are stored, so names never enter the workspace.
         config:
+          event_time: ts
           meta: {files: ["*sparkify*.json*", "*-events.json*"], many_files: true, declared_only: true}
         columns:
           - {name: user_id, data_type: id}

@@ -1,4 +1,4 @@
-{{ config(enabled=augmented()) }}
+{{ config(enabled=augmented(), event_time='date') }}
 
 with accounts as (
     select

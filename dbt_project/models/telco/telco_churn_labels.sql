@@ -1,4 +1,4 @@
-{{ config(enabled=augmented(), materialized='table') }}
+{{ config(enabled=augmented()) }}
 
 with labels as (
     {{ forward_labels(

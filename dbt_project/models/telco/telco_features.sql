@@ -1,4 +1,4 @@
-{{ config(enabled=augmented(), materialized='table') }}
+{{ config(enabled=augmented()) }}
 
 {# No trends: an account's last charge carries the odd cents, so a ratio of windows would give its end away. #}
 {{ rolling_features(

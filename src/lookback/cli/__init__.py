@@ -2,7 +2,7 @@
 
 import typer
 
-from lookback.cli import augment, data, engine, models, simulate
+from lookback.cli import augment, checks, data, engine, models, simulate
 from lookback.progress import plain_errors
 
 app = typer.Typer(
@@ -13,6 +13,7 @@ app = typer.Typer(
 )
 app.add_typer(data.app)
 app.add_typer(models.app)
+app.add_typer(checks.app)
 app.add_typer(augment.app)
 app.add_typer(engine.app, name="engine")
 app.add_typer(simulate.app, name="simulate")

@@ -1,15 +1,21 @@
 """The commands that take data from files to the feature store."""
 
+import shlex
+import sys
 from datetime import datetime
 from enum import StrEnum
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
-from typer import Argument, Option, Typer
+from typer import Argument, Option, Typer, confirm
 
+from lookback.errors import LookbackError
 from lookback.periods import Grain
 from lookback.progress import console
 from lookback.workspace import Workspace
+
+if TYPE_CHECKING:
+    from lookback.loading.events import Events
 
 app = Typer()
 
@@ -27,6 +33,7 @@ class DecimalMark(StrEnum):
 DateOrderOption = Annotated[DateOrder | None, Option(help="How to read 03/04/2020, if the file leaves it open.")]
 DecimalOption = Annotated[DecimalMark | None, Option(help="The mark before decimals, if the file leaves it open.")]
 EncodingOption = Annotated[str | None, Option(help="For text that is not UTF-8, UTF-16 or Windows-1252.")]
+SheetOption = Annotated[str | None, Option(metavar="NAME", help="For a workbook with several.")]
 
 
 @app.command()
@@ -39,26 +46,36 @@ def init(folder: Annotated[Path, Argument(metavar="DIR")]) -> None:
 
 @app.command()
 def load(
-    paths: Annotated[list[Path], Argument(metavar="PATH...", help="Files, or folders of them.")],
+    paths: Annotated[list[Path], Argument(metavar="PATH...", help="Files, folders or globs.")],
+    into: Annotated[str | None, Option(metavar="NAME", help="Add their rows to a source of your own.")] = None,
+    keep_repeats: Annotated[
+        bool, Option("--keep-repeats", help="With --into and no row key: rows that equal stored ones are new.")
+    ] = False,
     date_order: DateOrderOption = None,
     decimal: DecimalOption = None,
     encoding: EncodingOption = None,
+    sheet: SheetOption = None,
 ) -> None:
-    """Load the files of a dataset that a study knows, as its publisher ships them."""
-    from lookback.loading import datasets
+    """Load a dataset that a study knows, as its publisher ships it, or more rows of your own."""
+    from lookback.loading import append, datasets
     from lookback.loading.columns import Spelling
 
-    for table in datasets.load(Workspace.find(), paths, Spelling(encoding, date_order, decimal)):
-        console.print(table.summary())
+    workspace, spelling = Workspace.find(), Spelling(encoding, date_order, decimal, sheet=sheet)
+    if into:
+        console.print(append.append(workspace, into, paths, spelling, keep_repeats=keep_repeats))
+    else:
+        console.print("\n".join(table.summary() for table in datasets.load(workspace, paths, spelling)))
     console.print("Next: lookback build")
 
 
 @app.command()
 def add(
-    file: Annotated[Path, Argument(help="A CSV or Parquet file with a row for each order line or event.")],
+    files: Annotated[
+        list[str], Argument(metavar="FILE...", help="Files, folders or globs, with a row for each order line or event.")
+    ],
     name: Annotated[str, Option(help="What to call it: the features will be NAME_features.")],
-    entity: Annotated[str, Option(metavar="COL", help="The column that says who: the customer's id.")],
-    time: Annotated[str, Option(metavar="COL", help="The column that says when.")],
+    entity: Annotated[str, Option(metavar="COL", help="The column that says who: the customer's id.")] = "",
+    time: Annotated[str, Option(metavar="COL", help="The column that says when.")] = "",
     amount: Annotated[
         str | None, Option(metavar="EXPR", help="The money: a column, or arithmetic such as 'Quantity * Price'.")
     ] = None,
@@ -71,6 +88,23 @@ def add(
     cancelled: Annotated[
         str | None, Option(metavar="KIND", help="The kind that ends a subscription, for `lookback train churn`.")
     ] = None,
+    product: Annotated[str | None, Option(metavar="COL", help="What was sold, for `lookback train fad`.")] = None,
+    attribute: Annotated[
+        list[str] | None, Option(metavar="COL", help="A category of the product. Can be repeated.")
+    ] = None,
+    row_key: Annotated[
+        list[str] | None,
+        Option(metavar="COL", help="What tells rows apart, so that exports may overlap. Can be repeated."),
+    ] = None,
+    timezone: Annotated[
+        str | None, Option(metavar="ZONE", help="Where the business day ends, such as Europe/Berlin. By default UTC.")
+    ] = None,
+    in_place: Annotated[
+        bool, Option("--in-place", help="FILE is a Spark table or a Parquet path, to be read where it lies.")
+    ] = False,
+    yes: Annotated[
+        bool, Option("--yes", help="Accept the proposed columns if --entity or --time is left out.")
+    ] = False,
     grain: Annotated[Grain, Option(help="The period that a row of features covers.")] = Grain.WEEK,
     month_ends_only: Annotated[
         bool, Option("--month-ends-only", help="Keep only month-end history and the latest period.")
@@ -78,6 +112,7 @@ def add(
     date_order: DateOrderOption = None,
     decimal: DecimalOption = None,
     encoding: EncodingOption = None,
+    sheet: SheetOption = None,
     replace: Annotated[bool, Option("--replace", help="Replace the data and the dbt models of this name.")] = False,
 ) -> None:
     """Load your own events, and write a short dbt model of their features for you to edit."""
@@ -86,12 +121,37 @@ def add(
     from lookback.loading.events import Events
 
     workspace = Workspace.find()
+    splits, attributes, key = (tuple(each or ()) for each in (split_by, attribute, row_key))
     events = Events(
-        name, entity, time, amount, quantity, order, tuple(split_by or ()), grain, month_ends_only, kind, cancelled
+        name,
+        entity,
+        time,
+        amount,
+        quantity,
+        order,
+        splits,
+        grain,
+        month_ends_only,
+        kind,
+        cancelled,
+        product,
+        attributes,
+        key,
     )
-    added = adding.add(workspace, file, events, Spelling(encoding, date_order, decimal), replace=replace)
+    spelling = Spelling(encoding, date_order, decimal, timezone, sheet)
+    added = adding.add(
+        workspace, files, events, spelling, lambda found: _confirm(found, yes), in_place=in_place, overwrite=replace
+    )
     console.print(added.summary())
     console.print(f"Wrote {added.model.relative_to(workspace.root)}, which is yours to edit.\nNext: lookback build")
+
+
+def _confirm(proposed: "Events", yes: bool) -> None:
+    columns = {option: getattr(proposed, option) for option in ("entity", "time", "amount", "quantity", "order")}
+    options = " ".join(f"--{option} {shlex.quote(value)}" for option, value in columns.items() if value)
+    console.print(f"The columns seem to be: {options}")
+    if not (yes or (sys.stdin.isatty() and confirm("Use them?"))):
+        raise LookbackError("Nothing was loaded. Pass --yes to use those columns, or name your own.")
 
 
 @app.command()
@@ -104,7 +164,7 @@ def build(
             help="The data is complete before this date. By default, through the last day in the data.",
         ),
     ] = None,
-    force: Annotated[bool, Option("--force", help="Build even if nothing has changed.")] = False,
+    force: Annotated[bool, Option("--force", help="Build every period again, changed or not.")] = False,
 ) -> None:
     """Build and test the dbt models, register them with Feast and put the latest period online."""
     from lookback import building

@@ -1,5 +1,11 @@
 """`lookback engine`."""
 
+import os
+import signal
+import sys
+import time
+from typing import Annotated
+
 import typer
 
 from lookback.progress import console
@@ -9,12 +15,25 @@ app = typer.Typer(help="The workspace's Spark process. Commands that need it sta
 
 
 @app.command()
-def start() -> None:
+def start(
+    foreground: Annotated[bool, typer.Option("--foreground", help="Stay until it ends, as in a container.")] = False,
+) -> None:
     """Start the engine, so that plain dbt commands find it."""
     from lookback import engine
 
-    engine.start(Workspace.find())
+    workspace = Workspace.find()
+    if foreground:
+        os.environ["LOOKBACK_IDLE_MINUTES"] = "inf"
+        signal.signal(signal.SIGTERM, lambda *_: sys.exit(0))
+    engine.announce(workspace)
     status()
+    if foreground:
+        try:
+            while engine.running(workspace):
+                time.sleep(1)
+            raise typer.Exit(1)
+        finally:
+            engine.stop(workspace)
 
 
 @app.command()
@@ -31,6 +50,9 @@ def status() -> None:
     from lookback.engine import process
 
     workspace = Workspace.find()
+    if workspace.endpoint:
+        console.print(f"The engine of engine.yaml answers at {process.reach(workspace).thrift['host']}.")
+        return
     engine = process.running(workspace)
     if engine is None:
         console.print("The engine is not running. Start it with `lookback engine start`.")

@@ -36,13 +36,29 @@ def score(
     from lookback.scoring import batch
 
     top = batch.score(Workspace.find(), model, out, on)
-    console.print(top.to_string(index=False, float_format="{:,.3f}".format))
+    if len(top):
+        shown = top.drop(columns=["reason_2", "reason_3"], errors="ignore")
+        console.print(shown.to_string(index=False, float_format="{:,.3f}".format))
     console.print(f"The whole list is in {out}.")
 
 
 @app.command()
-def serve(port: Annotated[int, Option(min=1, max=65535)] = 8000) -> None:
-    """Answer POST /score/MODEL on 127.0.0.1 from the online store. The engine need not run."""
+def rollback(
+    model: Annotated[str, Argument(help="A saved model.")],
+    to: Annotated[int | None, Option(metavar="VERSION", help="By default, the one before that in use.")] = None,
+) -> None:
+    """Put an earlier version of a model to use. A running server follows."""
+    from lookback.modelling import versions
+
+    console.print(f"{model} is now at version {versions.roll_back(Workspace.find(), model, to)}.")
+
+
+@app.command()
+def serve(
+    port: Annotated[int, Option(min=1, max=65535)] = 8000,
+    host: Annotated[str, Option(help="Any address but loopback needs LOOKBACK_API_KEY.")] = "127.0.0.1",
+) -> None:
+    """Answer POST /score/MODEL from the online store. The engine need not run."""
     from lookback.scoring import server
 
-    server.serve(Workspace.find(), port)
+    server.serve(Workspace.find(), host, port)

@@ -56,3 +56,18 @@ def sparkify(
 
     events = sparkify.write(out, sparkify.Service(users, days, session_events, random_churn, seed))
     console.print(f"Wrote {events:,} simulated Sparkify events to {out}.")
+
+
+@app.command()
+def fashion(
+    out: Out,
+    products: Annotated[int, Option(min=10, max=500_000)] = 3000,
+    weeks: Annotated[int, Option(min=10, max=520)] = 104,
+    sales_each: Annotated[float, Option(min=1, max=10_000, help="The mean units sold of an article.")] = 300,
+    seed: Seed = 0,
+) -> None:
+    """H&M's three files, with fads, staples, seasonal lines, slow burners and stockouts."""
+    from lookback.simulate import fashion
+
+    sold = fashion.write(out, fashion.Retailer(products, weeks, sales_each, seed))
+    console.print(f"Wrote {sold:,} simulated fashion transactions to {out}.")

@@ -1,6 +1,6 @@
 """The workspace's Spark process: a Thrift server for dbt and Spark Connect for Feast and MLlib, in one JVM."""
 
-from lookback.engine.process import Engine, running, start, stop
-from lookback.engine.sessions import read_table, register_raw, require_alive, session
+from lookback.engine.process import Engine, announce, reach, running, start, stop
+from lookback.engine.sessions import read_table, require_alive, session
 
-__all__ = ["Engine", "read_table", "register_raw", "require_alive", "running", "session", "start", "stop"]
+__all__ = ["Engine", "announce", "reach", "read_table", "require_alive", "running", "session", "start", "stop"]

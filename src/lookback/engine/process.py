@@ -8,17 +8,17 @@ import socket
 import subprocess
 import sys
 import time
-from contextlib import suppress
+from contextlib import AbstractContextManager, suppress
 from dataclasses import asdict, dataclass
 from importlib.resources import files
 from pathlib import Path
 
 import psutil
-from filelock import FileLock
 
 from lookback.engine import catalog, java, settings
+from lookback.engine.settings import Address
 from lookback.errors import LookbackError
-from lookback.files import write_private
+from lookback.files import locked, write_private
 from lookback.progress import step
 from lookback.workspace import Workspace
 
@@ -49,13 +49,31 @@ def running(workspace: Workspace) -> Engine | None:
     return engine if engine and engine.ready else None
 
 
+def reach(workspace: Workspace) -> Address:
+    """The workspace's own engine, started first if need be, or the one that engine.yaml names."""
+    if not (given := workspace.endpoint):
+        return _address(workspace, start(workspace))
+    host, port = given["thrift"]["host"], given["thrift"].get("port", 10000)
+    try:
+        socket.create_connection((host, port), timeout=10).close()
+    except OSError as error:
+        raise LookbackError(f"The engine of engine.yaml does not answer at {host}:{port}: {error}.") from error
+    return Address(given["connect"], given["thrift"] | {"port": port})
+
+
+def announce(workspace: Workspace) -> Address:
+    """Reach the engine, and bring its catalog and dbt's view of it up to date."""
+    address = reach(workspace)
+    with _lock(workspace):
+        _announce(workspace, address)
+    return address
+
+
 def start(workspace: Workspace) -> Engine:
     """The running engine, started first if there is none."""
     with _lock(workspace):
         if engine := running(workspace):
             log_path(workspace).touch()  # counts as use
-            if not (workspace.dbt_project / "profiles.yml").exists():
-                _point_dbt_at(workspace, engine)
             return engine
         _end(workspace)  # one that an interrupted start left half-way
         with step("Starting the engine"):
@@ -72,9 +90,9 @@ def stop(workspace: Workspace) -> bool:
         return _end(workspace)
 
 
-def _lock(workspace: Workspace) -> FileLock:
+def _lock(workspace: Workspace) -> AbstractContextManager[int]:
     workspace.engine.mkdir(mode=0o700, parents=True, exist_ok=True)
-    return FileLock(workspace.engine / "lock")
+    return locked(workspace.engine / "lock")
 
 
 def _record(workspace: Workspace, engine: Engine) -> Engine:
@@ -120,14 +138,16 @@ def _launch(workspace: Workspace) -> Engine:
     with socket.create_server(("127.0.0.1", 0)) as first, socket.create_server(("127.0.0.1", 0)) as second:
         thrift_port, connect_port = first.getsockname()[1], second.getsockname()[1]
 
-    command = [str(java.spark_home() / "bin" / "spark-submit"), "--class", THRIFT_SERVER]
-    for name, value in settings.spark_conf(workspace, thrift_port, connect_port).items():
-        command += ["--conf", f"{name}={value}"]
+    # In a file, as a command line is open to every user and a setting may be a secret.
+    conf = settings.spark_conf(workspace, thrift_port, connect_port)
+    write_private(home / "spark.conf", "".join(f"{name} {json.dumps(value)[1:-1]}\n" for name, value in conf.items()))
+    submit = str(java.spark_home() / "bin" / "spark-submit")
+    command = [submit, "--class", THRIFT_SERVER, "--properties-file", "spark.conf"]
     # Another installation's settings could point this engine at a metastore that other workspaces use.
     inherited = {name: value for name, value in os.environ.items() if not name.startswith(("SPARK_", "HIVE_"))}
     environment = inherited | {
         "SPARK_HOME": str(java.spark_home()),
-        "SPARK_LOCAL_IP": "127.0.0.1",
+        **({"SPARK_LOCAL_IP": conf["spark.driver.bindAddress"]} if "spark.driver.bindAddress" in conf else {}),
         "SPARK_CONNECT_AUTHENTICATE_TOKEN": token(workspace),
         "PYSPARK_PYTHON": sys.executable,
     }
@@ -138,7 +158,8 @@ def _launch(workspace: Workspace) -> Engine:
 
     _await_ports(workspace, jvm, thrift_port, connect_port)
     engine = Engine(jvm.pid, thrift_port, connect_port, ready=True)
-    _point_dbt_at(workspace, engine)
+    catalog.repair(workspace, _address(workspace, engine))
+    _announce(workspace, _address(workspace, engine))
     return _record(workspace, engine)
 
 
@@ -168,6 +189,14 @@ def _await_ports(workspace: Workspace, jvm: "subprocess.Popen[bytes]", *ports: i
     raise LookbackError(f"The engine did not start: {cause}\nSpark's whole log is {log_path(workspace)}.")
 
 
-def _point_dbt_at(workspace: Workspace, engine: Engine) -> None:
-    write_private(workspace.dbt_project / "profiles.yml", settings.dbt_profile(engine.thrift_port, token(workspace)))
+def _address(workspace: Workspace, engine: Engine) -> Address:
+    secret = token(workspace)
+    thrift = {"host": "127.0.0.1", "port": engine.thrift_port, "auth": "CUSTOM", "user": "lookback", "password": secret}
+    # The client sends a token without TLS only to a host that is spelt "localhost".
+    return Address(f"sc://localhost:{engine.connect_port}/;token={secret}", thrift)
+
+
+def _announce(workspace: Workspace, address: Address) -> None:
+    write_private(workspace.dbt_project / "profiles.yml", settings.dbt_profile(address))
+    catalog.register(workspace, address)
     catalog.tell_dbt(workspace)

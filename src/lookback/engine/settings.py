@@ -1,7 +1,10 @@
 """Spark's settings, and the dbt profile that matches them."""
 
 import os
+from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Any
+from urllib.parse import urlparse
 
 import psutil
 import yaml
@@ -11,6 +14,16 @@ from lookback.workspace import Workspace
 MIB = 2**20
 SCRATCH = "scratch"  # a dbt target and its schema, for trial builds that must not touch the real tables
 CGROUP_LIMITS = (Path("/sys/fs/cgroup/memory.max"), Path("/sys/fs/cgroup/memory/memory.limit_in_bytes"))
+
+VARIABLES = {"LOOKBACK_SPARK_MASTER": "spark.master", "LOOKBACK_SPARK_SECRET": "spark.authenticate.secret"}
+
+# What results depend on. Each session sets them too, for an engine that is run elsewhere.
+SESSION = {
+    "spark.sql.session.timeZone": "UTC",
+    "spark.sql.parquet.outputTimestampType": "TIMESTAMP_MICROS",
+    # Partitions are found by listing folders, which is far quicker than asking the metastore.
+    "spark.sql.hive.manageFilesourcePartitions": "false",
+}
 
 JVM_OPTIONS = (
     "-Duser.timezone=UTC",
@@ -29,6 +42,14 @@ JVM_OPTIONS = (
     "-XX:+IgnoreUnrecognizedVMOptions",  # the next is Linux's alone
     "-XX:+UseTransparentHugePages",
 )
+
+
+@dataclass(frozen=True)
+class Address:
+    """Spark Connect's URL, and the Thrift server as a dbt profile names it. Both hold secrets."""
+
+    connect: str = field(repr=False)
+    thrift: dict[str, Any] = field(repr=False)
 
 
 def heap_mib() -> int:
@@ -50,9 +71,7 @@ def spark_conf(workspace: Workspace, thrift_port: int, connect_port: int) -> dic
         "spark.connect.session.manager.defaultSessionTimeout": "7d",  # a user's notebook may pause for long
         "spark.ui.enabled": "false",
         "spark.ui.showConsoleProgress": "false",
-        "spark.sql.session.timeZone": "UTC",
         "spark.sql.warehouse.dir": str(workspace.warehouse),
-        "spark.sql.parquet.outputTimestampType": "TIMESTAMP_MICROS",
         "spark.sql.shuffle.partitions": str(2 * cores),
         # Events grow a hundredfold into feature rows, which a task should be able to sort in memory.
         "spark.sql.adaptive.coalescePartitions.initialPartitionNum": str(max(64, 4 * cores)),
@@ -63,8 +82,6 @@ def spark_conf(workspace: Workspace, thrift_port: int, connect_port: int) -> dic
         "spark.sql.codegen.maxFields": "40",
         "spark.sql.codegen.hugeMethodLimit": "8000",
         "spark.sql.codegen.cache.maxEntries": "1000",
-        # Partitions are found by listing folders, which is far quicker than asking the metastore.
-        "spark.sql.hive.manageFilesourcePartitions": "false",
         "spark.sql.sources.parallelPartitionDiscovery.threshold": "10000",
         # dbt replaces tables from its own sessions, so no other session may remember their files.
         "spark.sql.filesourceTableRelationCacheSize": "0",
@@ -75,9 +92,6 @@ def spark_conf(workspace: Workspace, thrift_port: int, connect_port: int) -> dic
     }
     access = {
         "spark.driver.extraClassPath": "classes",
-        "spark.driver.host": "127.0.0.1",
-        "spark.driver.bindAddress": "127.0.0.1",
-        "spark.authenticate": "true",
         "spark.plugins": "org.apache.spark.sql.connect.SparkConnectPlugin",
         "spark.connect.grpc.binding.address": "127.0.0.1",
         "spark.connect.grpc.binding.port": str(connect_port),
@@ -87,27 +101,30 @@ def spark_conf(workspace: Workspace, thrift_port: int, connect_port: int) -> dic
         "spark.hadoop.hive.server2.enable.doAs": "false",
         "spark.hadoop.hive.server2.authentication": "CUSTOM",
     }
-    return defaults | _own_settings(workspace) | access
+    own = {name: str(value) for name, value in workspace.settings("spark.yaml").items()}
+    own |= {name: os.environ[variable] for variable, name in VARIABLES.items() if os.environ.get(variable)}
+    loopback = {"spark.driver.host": "127.0.0.1", "spark.driver.bindAddress": "127.0.0.1"}
+    if (master := own.get("spark.master", "local")).startswith("local"):
+        return defaults | SESSION | own | access | loopback | {"spark.authenticate": "true"}
+    cluster = {
+        "spark.authenticate": str("spark.authenticate.secret" in own).lower(),
+        "spark.executor.extraJavaOptions": "-Duser.timezone=UTC -Dfile.encoding=UTF-8",
+        "spark.sql.adaptive.coalescePartitions.initialPartitionNum": "512",
+        "spark.sql.autoBroadcastJoinThreshold": "10m",
+    }
+    cluster |= loopback if urlparse(master).hostname in ("127.0.0.1", "localhost") else {}
+    return defaults | SESSION | cluster | own | access
 
 
-def _own_settings(workspace: Workspace) -> dict[str, str]:
-    path = workspace.root / "spark.yaml"
-    settings = yaml.safe_load(path.read_text()) if path.exists() else None
-    return {name: str(value) for name, value in (settings or {}).items()}
-
-
-def dbt_profile(thrift_port: int, token: str) -> str:
+def dbt_profile(address: Address) -> str:
     output = {
         "type": "spark",
         "method": "thrift",
-        "host": "127.0.0.1",
-        "port": thrift_port,
         "schema": "default",
-        "auth": "CUSTOM",
-        "user": "lookback",
-        "password": token,
         "threads": 4,
         "poll_interval": 0,  # the server holds each poll open, so waiting between them only adds delay
+        "server_side_parameters": SESSION,
+        **address.thrift,
     }
     profile = {"lookback": {"target": "engine", "outputs": {"engine": output, SCRATCH: output | {"schema": SCRATCH}}}}
     return "# Written by `lookback engine start`. It holds the token: keep it out of git.\n" + yaml.safe_dump(profile)

@@ -1,39 +1,31 @@
-"""`lookback add`: a user's file of events becomes a raw table and three short dbt models."""
+"""`lookback add`: a user's events become a raw table and a few short dbt models."""
 
 import re
-from dataclasses import dataclass
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
 from pathlib import Path
-
-from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from lookback import sources
 from lookback.errors import LookbackError
-from lookback.files import replacing
-from lookback.loading import names, raw
+from lookback.files import locked, scratch
+from lookback.loading import generating, names, raw, reading
 from lookback.loading.columns import Spelling
 from lookback.loading.events import Events, parse_amount
-from lookback.periods import Grain
+from lookback.loading.generating import Category
+from lookback.loading.in_place import Outside
+from lookback.loading.proposals import propose
 from lookback.progress import step
 from lookback.sql import DUCKDB, SPARK
 from lookback.workspace import Workspace, checked_name
 
-WINDOWS = {Grain.DAY: [7, 28, 91, 364], Grain.WEEK: [4, 13, 26, 52], Grain.MONTH: [3, 6, 12]}
-HORIZON = {Grain.DAY: 28, Grain.WEEK: 4, Grain.MONTH: 1}
-CHURN_HORIZON = {Grain.DAY: 14, Grain.WEEK: 2, Grain.MONTH: 1}
 SPLIT_VALUES, KIND_VALUES = 10, 20
 STAGED = ("event_time", "amount", "quantity", "order_id", "event_kind")
 # Names that the staging and feature models give to their own columns.
 RESERVED = re.compile(
     r"event_time|event_timestamp|period_end|stamp_month|amount|quantity|year|month|weekofyear|overdue|\w+_days|\d.*|"
-    r"event_kind|(events|cancellations|sales|orders|units|aov|aur|upt|purchase_flag|active_days)(_\d.*|_lifetime)?"
+    r"event_kind|(events|cancellations|sales|orders|units|aov|aur|upt|purchase_flag|active_days)(_\d.*|_lifetime)?|"
+    r"age|buyers|channels|curve|sold|gap|gini|peak|total|launch|launch_week|before|after|period"
 )
-
-
-@dataclass(frozen=True)
-class Split:
-    name: str
-    column: str
-    values: dict[str, str]
 
 
 @dataclass(frozen=True)
@@ -48,71 +40,106 @@ class Added:
         return self.table.summary() + (anonymous if self.anonymous_rows else "")
 
 
-def add(workspace: Workspace, path: Path, events: Events, spelling: Spelling, *, replace: bool = False) -> Added:
+def add(
+    workspace: Workspace,
+    places: Sequence[str],
+    events: Events,
+    spelling: Spelling,
+    confirm: Callable[[Events], None],
+    *,
+    in_place: bool = False,
+    overwrite: bool = False,
+) -> Added:
+    """Where `events` lacks its entity or its time, `confirm` is shown a proposal, and raises if that is not wanted."""
     folder = workspace.dbt_project / "models" / "added" / checked_name(events.name)
-    _check_free(workspace, events.name, folder, replace)
-    with raw.open_files(workspace, [path], spelling) as upload:
-        with step(f"Reading {path.name}"):
-            entity, time = upload.column(events.entity), upload.column(events.time)
-            quantity = upload.column(events.quantity) if events.quantity else None
-            order = upload.column(events.order) if events.order else None
-            amount = parse_amount(events.amount, upload.types, upload.column) if events.amount else None
-            categories = list(dict.fromkeys(map(upload.column, events.split_by)))
-            if events.cancelled and not events.kind:
-                raise LookbackError("--cancelled names a value of a column. Name that column with --kind.")
-            kind = upload.column(events.kind) if events.kind else None
-            numbers = [*(amount.columns if amount else ()), *([quantity] if quantity else ())]
-            if entity == time or {entity, time} & set(numbers):
-                raise LookbackError("--entity, --time and the numbers must be different columns.")
-            kinds = dict.fromkeys([*categories, *([kind] if kind else [])], "string") | dict.fromkeys(
-                numbers, "decimal"
-            )
-            kinds |= {entity: "id", time: "timestamp"} | ({order: "id"} if order else {})
-            stored = names.distinct_names(upload.types)
-            draft = raw.prepare(upload, events.name, kinds, stored)
+    if in_place and (len(places) > 1 or events.row_key):
+        raise LookbackError("--in-place reads one table or path as it is, so it takes no more and no --row-key.")
+    with locked(workspace.lock), scratch(workspace.data) as temporary:
+        _check_free(workspace, events.name, folder, overwrite)
+        outside = Outside.open(workspace, places[0], temporary) if in_place else None
+        files = reading.by_content([outside.sample] if outside else list(map(Path, places)))
+        with raw.open_files(workspace, list(files.values()), spelling) as upload:
+            if not (events.entity and events.time):
+                confirm(events := _complete(propose(upload, events), upload))
+            with step(f"Reading {places[0] if outside else upload.path.name}"):
+                loaded = {digest: path.name for digest, path in files.items()}
+                added, models = _prepare(upload, events, loaded, folder)
+            if outside:
+                added = replace(added, table=outside.as_view(upload, added.table), anonymous_rows=0)
+            raw.publish(workspace, [added.table])
+        generating.write(folder, models)
+    return added
 
-            key = _key(entity)
-            anonymous = _anonymous_rows(upload, stored[entity], draft.rows)
-            prefixes = names.distinct_names(
-                map(_unreserved, categories), [*STAGED, key.lower(), *(["kind"] if kind else [])]
-            )
-            splits = [
-                Split(prefixes[_unreserved(header)], stored[header], _commonest(upload, stored[header], stored[entity]))
-                for header in categories
-            ]
-            cancelled = _spelt_as_in_file(upload, stored[kind], events.cancelled) if kind and events.cancelled else None
-            kinds_of_event = _commonest(upload, stored[kind], stored[entity], KIND_VALUES) if kind else {}
-        files = _render(
-            events,
-            key=key,
-            entity=stored[entity],
-            time=stored[time],
-            amount=amount.sql(lambda header: SPARK.name(stored[header])) if amount else None,
-            quantity=stored[quantity] if quantity else None,
-            order=stored[order] if order else None,
-            active="amount > 0" if amount else "quantity > 0" if quantity else None,
-            splits=splits,
-            kind=stored[kind] if kind else None,
-            kinds_of_event={name: value for name, value in kinds_of_event.items() if value != cancelled},
-            cancels=f"event_kind = {SPARK.text(cancelled)}" if cancelled else None,
-            kinds={stored[header]: each for header, each in kinds.items()},
+
+def _complete(events: Events, upload: raw.Upload) -> Events:
+    if lacking := [f"--{option}" for option in ("entity", "time") if not getattr(events, option)]:
+        shown = ", ".join(repr(header[:60]) for header in list(upload.types)[:40])
+        raise LookbackError(f"Name the column for {' and '.join(lacking)}. Those of {upload.path.name} are: {shown}.")
+    return events
+
+
+def _prepare(upload: raw.Upload, events: Events, files: dict[str, str], folder: Path) -> tuple[Added, dict[str, str]]:
+    """The table, and the text of each model's file."""
+    entity, time = upload.column(events.entity), upload.column(events.time)
+    quantity, order, kind, product = (
+        upload.column(each) if each else None for each in (events.quantity, events.order, events.kind, events.product)
+    )
+    splits, attributes, row_key = (
+        list(dict.fromkeys(map(upload.column, each))) for each in (events.split_by, events.attributes, events.row_key)
+    )
+    amount = parse_amount(events.amount, upload.types, upload.column) if events.amount else None
+    numbers = [*(amount.columns if amount else ()), *([quantity] if quantity else ())]
+    if (events.cancelled and not kind) or (attributes and not product):
+        raise LookbackError("--cancelled needs --kind, and --attribute needs --product.")
+    if entity in (time, product) or {entity, time} & set(numbers):
+        raise LookbackError("--entity, --time, --product and the numbers must be different columns.")
+    kinds = dict.fromkeys(row_key, "id") | dict.fromkeys(filter(None, [*splits, *attributes, kind]), "string")
+    kinds |= dict.fromkeys(numbers, "decimal") | dict.fromkeys(filter(None, [entity, order, product]), "id")
+    kinds |= {time: "timestamp"}
+    stored = names.distinct_names(upload.types)
+    draft = raw.prepare(upload, events.name, kinds, stored, row_key=row_key, files=files)
+
+    key, product_key = _key(entity), _key(product) if product else ""
+    taken = [*STAGED, key.lower(), product_key.lower(), *(["kind"] if kind else [])]
+    prefixes = names.distinct_names(dict.fromkeys(map(_unreserved, [*splits, *attributes])), taken)
+    categories = {
+        header: Category(
+            prefixes[_unreserved(header)], stored[header], _commonest(upload, stored[header], stored[entity])
         )
-        raw.publish(workspace, [draft])
-    for name, text in files.items():
-        if text.strip():
-            with replacing(folder / name) as file:
-                file.write_text(text, encoding="utf-8")
-        else:
-            (folder / name).unlink(missing_ok=True)
-    return Added(draft, folder / f"{events.name}_features.sql", key, anonymous)
+        for header in (*splits, *attributes)
+    }
+    cancelled = _spelt_as_in_file(upload, stored[kind], events.cancelled) if kind and events.cancelled else None
+    kinds_of_event = _commonest(upload, stored[kind], stored[entity], KIND_VALUES) if kind else {}
+    models = generating.render(
+        events,
+        key=key,
+        product_key=product_key,
+        entity=stored[entity],
+        time=stored[time],
+        timezone=upload.spelling.timezone,
+        amount=amount.sql(lambda header: SPARK.name(stored[header])) if amount else None,
+        quantity=quantity and stored[quantity],
+        order=order and stored[order],
+        kind=kind and stored[kind],
+        product=product and stored[product],
+        active="amount > 0" if amount else "quantity > 0" if quantity else None,
+        categories=list(categories.values()),
+        splits=[categories[header] for header in splits],
+        attributes=[categories[header].name for header in attributes],
+        kinds_of_event={name: value for name, value in kinds_of_event.items() if value != cancelled},
+        cancels=f"event_kind = {SPARK.text(cancelled)}" if cancelled else None,
+        kinds={stored[header]: each for header, each in kinds.items()},
+    )
+    anonymous = _anonymous_rows(upload, stored[entity], draft.rows)
+    return Added(draft, folder / f"{events.name}_features.sql", key, anonymous), models
 
 
-def _check_free(workspace: Workspace, name: str, folder: Path, replace: bool) -> None:
+def _check_free(workspace: Workspace, name: str, folder: Path, overwrite: bool) -> None:
     models = workspace.dbt_project / "models"
     others = [path for path in models.rglob(f"{name}_features.sql") if path.parent != folder]
     if others or any(name in (table.dataset, table.name) for table in sources.known_tables(workspace)):
         raise LookbackError(f"The name {name} belongs to another part of the dbt project. Choose another --name.")
-    if folder.exists() and not replace:
+    if folder.exists() and not overwrite:
         raise LookbackError(
             f"{name} was added before. Choose another --name, or pass --replace to replace its data and its models "
             f"in {folder.relative_to(workspace.root)}, with any edits of yours."
@@ -162,38 +189,3 @@ def _commonest(upload: raw.Upload, column: str, entity: str, most: int = SPLIT_V
         for (value,) in rows
     }
     return {name: spelt[text] for text, name in names.distinct_names(sorted(spelt), ["other"]).items()}
-
-
-def _jinja_text(text: str) -> str:
-    """A Jinja string in which nothing can open or close a tag."""
-    quote = '"' if "'" in text else "'"
-    unsafe = rf"[\\{quote}{{}}%#\x00-\x1f\x7f-\x9f\u2028\u2029]"
-    return quote + re.sub(unsafe, lambda mark: f"\\u{ord(mark[0]):04x}", text) + quote
-
-
-def _render(events: Events, **columns: object) -> dict[str, str]:
-    environment = Environment(
-        loader=PackageLoader(__package__),
-        variable_start_string="<<",
-        variable_end_string=">>",
-        block_start_string="<%",
-        block_end_string="%>",
-        trim_blocks=True,
-        keep_trailing_newline=True,
-        undefined=StrictUndefined,
-    )
-    environment.filters.update(text=_jinja_text, name=SPARK.name)
-    context = {
-        "name": events.name,
-        "grain": events.grain.value,
-        "windows": WINDOWS[events.grain],
-        "horizon": HORIZON[events.grain],
-        "churn_horizon": CHURN_HORIZON[events.grain],
-        "month_ends_only": events.month_ends_only,
-    }
-    return {
-        template.removesuffix(".jinja").replace("NAME", events.name): environment.get_template(template).render(
-            context | columns
-        )
-        for template in environment.list_templates()
-    }

@@ -36,6 +36,10 @@ class Spelling:
     encoding: str | None = None
     date_order: str | None = None
     decimal: str | None = None
+    timezone: str | None = None
+    sheet: str | None = None
+    usual_date_order: str | None = None  # what earlier files of the source had
+    usual_decimal: str | None = None
 
 
 def _verbatim(column: str) -> str:
@@ -71,21 +75,23 @@ def flag(column: str, words: Mapping[str, int]) -> str:
     return f"cast(case lower({identifier(column)}) {cases} end as integer)"
 
 
-def instant(connection: DuckDBPyConnection, column: str, kind: str, date_order: str | None) -> str:
-    """A time without an offset is taken as UTC."""
+def instant(column: str, kind: str, order: str | None, zone: str | None = None) -> str:
+    """A time without an offset is in the connection's time zone, which is `zone` or else UTC."""
     if kind.startswith(("TIMESTAMP", "DATE")):
         moment = f"cast({DUCKDB.name(column)} as timestamptz)"
         return f"if(year({moment}) between 1 and 9999, {moment}, null)"
     value = filled(column)
-    numeric = "%m %d" if (date_order or _date_order(connection, column)) == "month-first" else "%d %m"
+    numeric = "%m %d" if order == "month-first" else "%d %m"
     spaced = rf"regexp_replace({value}, '{THREE_PARTS},?', '\1 \2 \3')"
+    naive = f"try_cast({_verbatim(column)} as timestamp)"
+    iso = f"cast({naive} as timestamptz)" if zone else f"make_timestamptz(epoch_us({naive}))"  # which is far quicker
 
     def parsed(*dates: str) -> str:
         return f"try_strptime({spaced}, {[date + clock for date in dates for clock in CLOCKS]})"
 
     # The shape picks the formats, as strptime would also find a day, a month and a year in 2020-02-30.
     return rf"""case
-        {_when_plain(column, ISO_WITHOUT_OFFSET)} make_timestamptz(epoch_us(try_cast({_verbatim(column)} as timestamp)))
+        {_when_plain(column, ISO_WITHOUT_OFFSET)} {iso}
         {_when_plain(column, MILLISECONDS)} make_timestamptz(1000 * cast(left({_verbatim(column)}, 13) as bigint))
         when regexp_matches({value}, '^\d{{4}}[-/.]\d\d?[-/.]\d')
             then coalesce(try_cast({value} as timestamptz), {parsed("%Y %m %d")})
@@ -97,7 +103,8 @@ def instant(connection: DuckDBPyConnection, column: str, kind: str, date_order: 
     end"""
 
 
-def _date_order(connection: DuckDBPyConnection, column: str) -> str:
+def date_order(connection: DuckDBPyConnection, column: str, usual: str | None) -> str | None:
+    """What the file shows, or else the usual one."""
     may_be = rf"not regexp_matches({_verbatim(column)}, '^\d{{3}}')"  # which spares ISO and epoch times the sorting
     parts = f"""
         select value, cast(regexp_extract(value, '{NUMERIC_DATE}', 1) as int) as first,
@@ -116,12 +123,12 @@ def _date_order(connection: DuckDBPyConnection, column: str) -> str:
         raise LookbackError(f"The dates in {column!r} may start with a year of two digits. Write them as 2020-12-31.")
     if day_first and month_first:
         raise LookbackError(f"{column!r} mixes day-first ({day_first}) and month-first ({month_first}) dates. Use one.")
-    if either and not (day_first or month_first):
+    if either and not (day_first or month_first or usual):
         raise LookbackError(
             f"The dates in {column!r}, such as {either}, can be read in two ways. "
             "Say which with --date-order day-first or --date-order month-first."
         )
-    return "month-first" if month_first else "day-first"
+    return "month-first" if month_first else "day-first" if day_first else usual
 
 
 def _digits(column: str) -> str:
@@ -130,10 +137,10 @@ def _digits(column: str) -> str:
     return rf"regexp_replace({bare}, '^\((.+)\)$|^(.+)-$', '-\1\2')"
 
 
-def decimal_mark(connection: DuckDBPyConnection, columns: Sequence[str]) -> str:
+def decimal_mark(connection: DuckDBPyConnection, columns: Sequence[str], usual: str | None) -> str | None:
     """The file's decimal mark, from the values of these text columns that can be read in one way only."""
     if not columns:
-        return "point"
+        return usual
     values = " union ".join(
         f"select {_digits(column)} as value from (select distinct {DUCKDB.name(column)} from file)"
         for column in columns
@@ -144,12 +151,12 @@ def decimal_mark(connection: DuckDBPyConnection, columns: Sequence[str]) -> str:
             min(value) filter ({point} and {comma} and regexp_matches(value, '[.,]'))
         from ({values})"""
     ).fetchall()
-    if either and points == commas:
+    if either and points == commas and not usual:
         raise LookbackError(
             f"Numbers such as {either} can be read in two ways. "
             "Say which mark starts the decimals with --decimal point or --decimal comma."
         )
-    return "comma" if commas > points else "point"
+    return "comma" if commas > points else "point" if points > commas else usual
 
 
 def number(column: str, mark: str) -> str:
@@ -166,7 +173,7 @@ def number(column: str, mark: str) -> str:
 
 def narrowest_decimal(connection: DuckDBPyConnection, table: str, column: str) -> str:
     """Spark adds decimals of up to 18 digits many times faster than wider ones."""
-    values = f"select distinct {DUCKDB.name(column)} as value from {table}"
+    values = f"select distinct {column} as value from {table}"
     [(whole, places)] = connection.execute(
         f"""select max(length(split_part(digits, '.', 1))), max(length(rtrim(split_part(digits, '.', 2), '0')))
         from (select cast(abs(value) as varchar) as digits from ({values}))"""

@@ -8,6 +8,7 @@ from pathlib import Path
 
 from lookback import sources
 from lookback.errors import LookbackError
+from lookback.files import locked
 from lookback.loading import names, raw, reading
 from lookback.loading.columns import Spelling
 from lookback.progress import step
@@ -19,7 +20,7 @@ def load(workspace: Workspace, paths: Sequence[Path], spelling: Spelling) -> lis
     """Load every known file, or none if one of them is at fault."""
     known = list(sources.known_tables(workspace))
     chosen = _match(known, paths)
-    with ExitStack() as stack:
+    with locked(workspace.lock), ExitStack() as stack:
         drafts = []
         for table in (table for table in known if table.name in chosen):
             files, only = chosen[table.name], table.kinds if table.declared_only else None
@@ -48,14 +49,13 @@ def _prepare(upload: raw.Upload, table: KnownTable) -> raw.Draft:
 def _match(known: Sequence[KnownTable], paths: Sequence[Path]) -> dict[str, list[Path]]:
     chosen: dict[str, list[Path]] = defaultdict(list)
     for path in paths:
-        if not path.exists():
-            raise LookbackError(f"There is no file or folder {path}.")
-        files = reading.files_in(path) if path.is_dir() else [path]
+        files = reading.expanded(path)
         matches = [(table, file) for file in files for table in known if table.takes(file)]
         if not matches:
             expected = ", ".join(dict.fromkeys(table.files[0].rstrip("*") for table in known))
             raise LookbackError(
-                f"{path} is no dataset that a study knows ({expected}). For your own file, see `lookback add --help`."
+                f"{path} is no dataset that a study knows ({expected}). "
+                "For your own file, pass --into NAME, or see `lookback add --help`."
             )
         for table, file in matches:
             taken = chosen[table.name]

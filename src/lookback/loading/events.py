@@ -22,6 +22,9 @@ class Events:
     month_ends_only: bool = False
     kind: str | None = None
     cancelled: str | None = None
+    product: str | None = None
+    attributes: tuple[str, ...] = ()
+    row_key: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True)

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from datetime import date
+from datetime import date, timedelta
 from itertools import pairwise
 from pathlib import Path
 
@@ -35,11 +35,16 @@ class Fault:
     cure: str
 
 
-def possible(connection: DuckDBPyConnection, header: str, slot: str, kind: str) -> Iterator[Fault]:
-    """A row needs its time and its label. Other values may be blank, but not unreadable."""
+def possible(
+    connection: DuckDBPyConnection, header: str, slot: str, kind: str, beside: tuple[date, date] | None
+) -> Iterator[Fault]:
+    """A row needs its time and its label. Other values may be blank, but not unreadable.
+
+    `beside` is the first and last day of the rows that these will join.
+    """
     if kind == "timestamp":
         yield Fault(header, f"no readable date in {header!r}", f"{slot} is null", CURES[kind])
-        if span := _usual_days(connection, slot):
+        if span := _near(*beside) if beside else _usual_days(connection, slot):
             outside = f"cast({slot} as date) not between '{span[0]}' and '{span[1]}'"
             yield Fault(header, f"a date in {header!r} far from the rest ({span[0]} to {span[1]})", outside, "Mend it.")
     elif kind == "label":
@@ -48,6 +53,10 @@ def possible(connection: DuckDBPyConnection, header: str, slot: str, kind: str) 
         unreadable = f"{slot} is null and {columns.filled(header)} is not null"
         what = "number" if kind == "decimal" else kind
         yield Fault(header, f"an unreadable {what} in {header!r}", unreadable, CURES[kind])
+
+
+def _near(first: date, last: date) -> tuple[date, date]:
+    return first - timedelta(STRAY_GAP_DAYS["before"]), last + timedelta(STRAY_GAP_DAYS["after"])
 
 
 def _usual_days(connection: DuckDBPyConnection, slot: str) -> tuple[date, date] | None:

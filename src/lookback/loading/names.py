@@ -10,6 +10,7 @@ from slugify import slugify
 from lookback.errors import LookbackError
 
 LONGEST = 40
+MAX_COLUMNS = 2000
 
 
 @lru_cache(maxsize=4096)
@@ -29,6 +30,11 @@ def distinct_names(texts: Iterable[str], taken: Iterable[str] = ()) -> dict[str,
         used.add(name)
         names[text] = name
     return names
+
+
+def require_few(headers: Collection[str], path: Path) -> None:
+    if len(headers) > MAX_COLUMNS:
+        raise LookbackError(f"{path.name} has over {MAX_COLUMNS:,} columns. Export fewer.")
 
 
 def matching(wanted: str, headers: Collection[str]) -> list[str]:

@@ -2,22 +2,25 @@
 
 import json
 import os
-import tempfile
+import uuid
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
+from datetime import date
 from pathlib import Path
+from typing import Any
+from zoneinfo import available_timezones
 
 from duckdb import DuckDBPyConnection
 
 from lookback import duck, engine, sources
 from lookback.errors import LookbackError
+from lookback.files import scratch
 from lookback.loading import columns, faults, names, reading
 from lookback.loading.columns import Spelling
 from lookback.sql import DUCKDB
 from lookback.workspace import Workspace
 
-MAX_COLUMNS = 2000
 UNUSABLE = "_unusable.parquet"
 SPARK_READS = ("VARCHAR", "BOOLEAN", "TINYINT", "SMALLINT", "INTEGER", "BIGINT", "FLOAT", "DOUBLE", "DECIMAL", "DATE")
 
@@ -52,6 +55,7 @@ class Draft:
     folder: Path
     rows: int
     notes: tuple[str, ...]
+    record: dict[str, Any]  # what `sources.record` will say of it
 
     def summary(self) -> str:
         return "\n  ".join([f"Loaded {self.rows:,} rows into raw.{self.name}.", *self.notes])
@@ -61,26 +65,42 @@ class Draft:
 def open_files(
     workspace: Workspace, paths: Sequence[Path], spelling: Spelling, only: Collection[str] | None = None
 ) -> Iterator[Upload]:
-    with duck.connect(workspace) as connection, tempfile.TemporaryDirectory(dir=workspace.data, prefix=".load-") as tmp:
-        types = reading.read(connection, paths, Path(tmp), spelling.encoding, only)
-        if len(types) > MAX_COLUMNS:
-            raise LookbackError(f"{paths[0]} has {len(types):,} columns. Export at most {MAX_COLUMNS:,}.")
-        yield Upload(paths, types, spelling, connection, Path(tmp))
+    if spelling.timezone and spelling.timezone not in available_timezones():
+        raise LookbackError(f"There is no time zone {spelling.timezone!r}. Name one such as Europe/Berlin.")
+    with duck.connect(workspace) as connection, scratch(workspace.data) as folder:
+        connection.execute(f"set timezone = {DUCKDB.text(spelling.timezone or 'UTC')}")
+        types = reading.read(connection, paths, folder, spelling, only)
+        names.require_few(types, paths[0])
+        yield Upload(paths, types, spelling, connection, folder)
 
 
 def prepare(
-    upload: Upload, table: str, kinds: Mapping[str, str], renames: Mapping[str, str], words: Words = NO_WORDS
+    upload: Upload,
+    table: str,
+    kinds: Mapping[str, str],
+    renames: Mapping[str, str],
+    words: Words = NO_WORDS,
+    *,
+    row_key: Sequence[str] = (),
+    beside: tuple[date, date] | None = None,
+    files: Mapping[str, str] | None = None,
 ) -> Draft:
-    """Keep the columns in `renames`, and type those in `kinds`. `words` says how a flag is spelt, if not yes or no."""
+    """Keep the columns in `renames`, and type those in `kinds`. `words` says how a flag is spelt, if not yes or no.
+
+    With `files`, their names by their digests, the table records all that a later file needs to join it.
+    """
     connection = upload.connection
     # The typed values stand beside the file's own, under names that no header is likely to have.
     slots = {header: f"__typed_{i}" for i, header in enumerate(kinds)}
-    typed = "".join(f", {value} as {slots[header]}" for header, value in _typed_values(upload, kinds, words).items())
+    values, spelling = _typed_values(upload, kinds, words)
+    typed = "".join(f", {value} as {slots[header]}" for header, value in values.items())
     any_value = ", ".join(map(columns.text, upload.types))
     connection.execute(f"create table parsed as select * {typed} from file where coalesce({any_value}) is not null")
 
     checks = [
-        fault for header, kind in kinds.items() for fault in faults.possible(connection, header, slots[header], kind)
+        fault
+        for header, kind in kinds.items()
+        for fault in faults.possible(connection, header, slots[header], kind, beside)
     ]
     reason = "".join(f" when {fault.condition} then {DUCKDB.text(fault.reason)}" for fault in checks)
     connection.execute(f"create view judged as select *, case when false then '' {reason} end as __fault from parsed")
@@ -98,28 +118,68 @@ def prepare(
         if not upload.types[header].startswith(SPARK_READS):
             stored[header] = f"cast({stored[header]} as varchar)"
     select = ", ".join(f"{value} as {DUCKDB.name(renames[header])}" for header, value in stored.items())
-    connection.execute(f"create view typed as select {select} from judged where __fault is null")
+    connection.execute(
+        f"create view typed as select {'distinct' if row_key else ''} {select} from judged where __fault is null"
+    )
+    if row_key:
+        rows = _keyed_rows(upload, [renames[header] for header in row_key])
     record = {"format_version": sources.FORMAT_VERSION, "bytes": sum(path.stat().st_size for path in upload.paths)}
-    footer = f"kv_metadata {{{sources.RECORD_KEY}: {DUCKDB.text(json.dumps(record))}}}"
-    connection.execute(f"copy typed to {DUCKDB.text(str(folder / sources.ROWS))} (format parquet, {footer})")
-    return Draft(table, folder, rows, tuple(notes))
+    recipe = {
+        "kinds": kinds,
+        "renames": renames,
+        "row_key": row_key,
+        "spelling": spelling,
+        "sheet": upload.spelling.sheet,
+    }
+    draft = Draft(table, folder, rows, tuple(notes), {**record, **recipe, **({"files": files} if files else {})})
+    return write(connection, draft, "from typed")
 
 
-def publish(workspace: Workspace, drafts: Sequence[Draft]) -> None:
-    """Replace the raw tables of these names."""
-    engine.start(workspace)  # first, so that an engine that cannot start leaves the tables as they were
+def write(connection: DuckDBPyConnection, draft: Draft, rows: str) -> Draft:
+    footer = f"kv_metadata {{{sources.RECORD_KEY}: {DUCKDB.text(json.dumps(draft.record))}}}"
+    connection.execute(f"copy ({rows}) to {DUCKDB.text(str(draft.folder / sources.ROWS))} (format parquet, {footer})")
+    return draft
+
+
+def publish(workspace: Workspace, drafts: Sequence[Draft], *, adding: bool = False) -> None:
+    """Replace the raw tables of these names. When `adding`, the unusable rows of earlier files stay."""
+    engine.reach(workspace)  # first, so that an engine that cannot start leaves the tables as they were
     for draft in drafts:
         folder = workspace.raw / draft.name
         folder.mkdir(parents=True, exist_ok=True)
-        (folder / UNUSABLE).unlink(missing_ok=True)
+        if not adding:
+            for earlier in folder.glob("_unusable*"):
+                earlier.unlink()
+        elif (folder / UNUSABLE).exists() and (draft.folder / UNUSABLE).exists():
+            (folder / UNUSABLE).rename(folder / f"_unusable_{uuid.uuid4().hex[:8]}.parquet")
         for file in sorted(draft.folder.iterdir()):
             file.replace(folder / file.name)
-    engine.register_raw(workspace, *(draft.name for draft in drafts))
+    engine.announce(workspace)
 
 
-def _typed_values(upload: Upload, kinds: Mapping[str, str], words: Words) -> dict[str, str]:
+def _keyed_rows(upload: Upload, key: Sequence[str]) -> int:
+    parts = list(map(DUCKDB.name, key))
+    blank = " or ".join(f"{part} is null" for part in parts)
+    example = f"concat_ws(', ', {', '.join(parts)})"
+    query = f"select {example} from typed group by {', '.join(parts)} having count(*) > 1 or {blank} limit 1"
+    for (value,) in upload.connection.execute(query).fetchall():
+        raise LookbackError(
+            f"The row key must tell all rows of {upload.path.name} apart, but {value[:80]!r} is blank or on different "
+            "rows. Name more columns with --row-key, or load a file with corrections by itself, afterwards."
+        )
+    return upload.connection.execute("select count(*) from typed").fetchall()[0][0]
+
+
+def _typed_values(upload: Upload, kinds: Mapping[str, str], words: Words) -> tuple[dict[str, str], dict[str, Any]]:
+    """SQL for each column, and the spelling that later files are likely to share."""
+    spelling, connection = upload.spelling, upload.connection
     spelt = [header for header, kind in kinds.items() if kind == "decimal" and upload.types[header] == "VARCHAR"]
-    mark = upload.spelling.decimal or columns.decimal_mark(upload.connection, spelt)
+    mark = spelling.decimal or columns.decimal_mark(connection, spelt, spelling.usual_decimal)
+    orders = {
+        header: spelling.date_order or columns.date_order(connection, header, spelling.usual_date_order)
+        for header, kind in kinds.items()
+        if kind in ("timestamp", "date") and upload.types[header] == "VARCHAR"
+    }
 
     def value(header: str) -> str:
         match kinds[header]:
@@ -128,12 +188,14 @@ def _typed_values(upload: Upload, kinds: Mapping[str, str], words: Words) -> dic
             case "flag" | "label":
                 return columns.flag(header, words.get(header, columns.YES_OR_NO))
             case "timestamp" | "date":
-                return columns.instant(upload.connection, header, upload.types[header], upload.spelling.date_order)
+                return columns.instant(header, upload.types[header], orders.get(header), spelling.timezone)
             case "decimal":
-                return columns.number(header, mark if header in spelt else "point")
+                return columns.number(header, mark if mark and header in spelt else "point")
         return columns.text(header)
 
-    return {header: value(header) for header in kinds}
+    order = next(iter(orders.values()), spelling.usual_date_order)
+    usual = {"usual_decimal": mark, "usual_date_order": order, "timezone": spelling.timezone}
+    return {header: value(header) for header in kinds}, usual
 
 
 def _write_unusable(upload: Upload, kept: Collection[str], path: Path) -> None:

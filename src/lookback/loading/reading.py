@@ -1,20 +1,25 @@
 """Opening files as one table, with no guess at what their values mean."""
 
 import csv
+import glob
+import hashlib
 import shutil
 import zipfile
 from collections.abc import Collection, Iterator, Sequence
 from pathlib import Path
+from urllib.parse import unquote
 
 import duckdb
 
 from lookback.errors import LookbackError
-from lookback.loading import delimited, json_lines, names
+from lookback.loading import delimited, json_lines, names, spreadsheets
+from lookback.loading.columns import Spelling
 from lookback.sql import DUCKDB, duckdb_path
 
 COMPRESSED = (".gz", ".bz2", ".zst")
 ARCHIVES = (".7z", ".zip")
 PARQUET = (".parquet", ".pq")
+WORKBOOKS = (".xlsx", ".xlsm", ".xls", ".ods")
 JSON = (".json", ".jsonl", ".ndjson")
 
 
@@ -22,7 +27,7 @@ def read(
     connection: duckdb.DuckDBPyConnection,
     paths: Sequence[Path],
     scratch: Path,
-    encoding: str | None,
+    spelling: Spelling,
     only: Collection[str] | None = None,
 ) -> dict[str, str]:
     """Make `file` from the rows of all these files, and return its columns' names and types.
@@ -36,18 +41,37 @@ def read(
     parts = []
     for i, group in enumerate(groups):
         try:
-            _read_part(connection, f"part_{i}", group, scratch, encoding, only)
+            _read_part(connection, f"part_{i}", group, scratch, spelling, only)
         except (duckdb.Error, csv.Error, OSError) as error:
             cause = "\n".join(str(error).split("\nPossible")[0].strip().splitlines()[:4])
             raise LookbackError(
                 f"{group[0]} cannot be read as a table. Mend it or export it again.\n{cause}"
             ) from error
+        if folders := [each for each in group[0].parts[-4:-1] if "=" in each]:
+            _add_partitions(connection, f"part_{i}", folders)
         parts.append(_columns(connection, f"part_{i}"))
     selects = [
         f"select {_aligned(parts[0], part, groups[0][0], groups[i][0])} from part_{i}" for i, part in enumerate(parts)
     ]
     connection.execute(f"create view file as {' union all '.join(selects)}")
     return _columns(connection, "file")
+
+
+def expanded(path: Path) -> list[Path]:
+    """The file, or those of a folder or a glob."""
+    found = [path] if path.exists() else sorted(map(Path, glob.glob(str(path), recursive=True)))  # noqa: PTH207
+    if not (files := [file for each in found for file in (files_in(each) if each.is_dir() else [each])]):
+        raise LookbackError(f"There is no file at {path}.")
+    return files
+
+
+def by_content(paths: Sequence[Path]) -> dict[str, Path]:
+    """The files by their digests, so a copy counts once."""
+    files: dict[str, Path] = {}
+    for file in (file for path in paths for file in expanded(path)):
+        with file.open("rb") as content:
+            files.setdefault(hashlib.file_digest(content, "sha256").hexdigest(), file)
+    return files
 
 
 def files_in(folder: Path) -> list[Path]:
@@ -64,8 +88,6 @@ def _format(path: Path) -> str:
 
 
 def _unpacked(path: Path, folder: Path) -> Iterator[Path]:
-    if not path.is_file():
-        raise LookbackError(f"There is no file {path}.")
     if path.stat().st_size == 0:
         raise LookbackError(f"{path} is empty. Export it again, with a header and at least one row.")
     if path.suffix.lower() not in ARCHIVES:
@@ -90,7 +112,7 @@ def _read_part(
     part: str,
     files: Sequence[Path],
     scratch: Path,
-    encoding: str | None,
+    spelling: Spelling,
     only: Collection[str] | None,
 ) -> None:
     if _format(files[0]) in JSON:
@@ -99,8 +121,25 @@ def _read_part(
         connection.execute(
             f"create view {part} as from read_parquet({duckdb_path(files[0])}, hive_partitioning = false)"
         )
+    elif _format(files[0]) in WORKBOOKS:
+        delimited.read(
+            connection, part, spreadsheets.as_csv(files[0], spelling.sheet, scratch / "sheet"), scratch, "utf-8"
+        )
     else:
-        delimited.read(connection, part, files[0], scratch, encoding)
+        delimited.read(connection, part, files[0], scratch, spelling.encoding)
+
+
+def _add_partitions(connection: duckdb.DuckDBPyConnection, part: str, folders: Sequence[str]) -> None:
+    """Spark and Hive keep a partition's column in the names of its folders, as in day=2020-12-31."""
+    own = _columns(connection, part)
+    pairs = (map(unquote, folder.split("=", 1)) for folder in folders)
+    more = "".join(
+        f", {DUCKDB.text(value)} as {DUCKDB.name(name)}" for name, value in pairs if name and name not in own
+    )
+    kind = "view" if connection.execute("from duckdb_views() where view_name = ?", [part]).fetchall() else "table"
+    connection.execute(
+        f"alter {kind} {part} rename to {part}_own; create view {part} as select * {more} from {part}_own"
+    )
 
 
 def _columns(connection: duckdb.DuckDBPyConnection, table: str) -> dict[str, str]:

@@ -2,7 +2,6 @@
 
 import hashlib
 import shutil
-import tempfile
 from collections.abc import Collection, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor, wait
 from contextlib import contextmanager, suppress
@@ -21,7 +20,7 @@ from pyspark.sql import DataFrame, SparkSession
 from pyspark.sql.functions import col
 
 from lookback.errors import LookbackError
-from lookback.files import replacing
+from lookback.files import replacing, scratch
 from lookback.modelling.export import export
 from lookback.modelling.learners import Learner
 from lookback.modelling.parts import plain, restored
@@ -35,12 +34,12 @@ FITS_AT_ONCE = 6
 class Fitter:
     """Use it in a `with` block. Leaving the block stops the fits that are still running."""
 
-    def __init__(self, spark: SparkSession, scratch: Path, seed: int, memory: Path | None = None) -> None:
-        """`scratch` is a folder that both this process and the engine can reach.
+    def __init__(self, spark: SparkSession, shared: Path, seed: int, memory: Path | None = None) -> None:
+        """`shared` is a folder that both this process and the engine can reach.
 
         Finished fits are kept in `memory`, so a run that was interrupted repeats none of them.
         """
-        self.spark, self._scratch, self._seed, self._memory = spark, scratch, seed, memory
+        self.spark, self._shared, self._seed, self._memory = spark, shared, seed, memory
         self._threads = ThreadPoolExecutor(FITS_AT_ONCE)
         self._fits: dict[str, Future[Predictor]] = {}
 
@@ -110,10 +109,10 @@ class Fitter:
             estimator.setSeed(self._seed)
         if "weight" in targets:
             estimator.setWeightCol("weight")
-        with tempfile.TemporaryDirectory(dir=self._scratch, prefix=".fitting-") as scratch:
-            frame = spark_frame(self.spark, preprocessing(matrix), Path(scratch, "rows.parquet"), **targets)
+        with scratch(self._shared) as folder:
+            frame = spark_frame(self.spark, preprocessing(matrix), folder / "rows.parquet", **targets)
             with fitted(estimator, frame) as model:
-                return export(model, preprocessing, matrix, Path(scratch, "model"))
+                return export(model, preprocessing, matrix, folder / "model")
 
 
 def spark_frame(spark: SparkSession, inputs: np.ndarray, file: Path, **numbers: np.ndarray) -> DataFrame:

@@ -23,6 +23,7 @@ class RankingQuality:
     roc_auc_by_date: dict[datetime, Estimate]
     roc_auc_pooled: float
     roc_auc_behind: Estimate  # the first scorer's AUC less this one's, on the same resamples
+    pr_auc_behind: Estimate
     rankings: tuple[Ranking, ...]
 
 
@@ -85,6 +86,7 @@ def compare_rankings(rows: Rows, scores: Mapping[str, np.ndarray], seed: int) ->
             },
             roc_auc_pooled=Ranking.of(rows.labels, each).roc_auc(),
             roc_auc_behind=Estimate.of(means[0, 0] - means[i, 0], resampled_means[:, 0, 0] - resampled_means[:, i, 0]),
+            pr_auc_behind=Estimate.of(means[0, 1] - means[i, 1], resampled_means[:, 0, 1] - resampled_means[:, i, 1]),
             rankings=tuple(Ranking.of(rows.labels[at], each[at]) for at in dates.values()),
         )
         for i, (name, each) in enumerate(scores.items())

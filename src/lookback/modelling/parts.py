@@ -6,14 +6,14 @@ from typing import Any
 import numpy as np
 
 from lookback.modelling.calibration import Calibration
+from lookback.modelling.lstm import Lstm
 from lookback.modelling.predictors import Average, Linear, Predictor
-from lookback.modelling.preprocessing import Filled, Ranked, Scaled, Standardized
+from lookback.modelling.preprocessing import Encoded, Filled, Ranked, Scaled, Standardized
+from lookback.modelling.reference import Reference
 from lookback.modelling.trees import Trees
 
-PARTS = {
-    part.__name__: part
-    for part in (Average, Calibration, Filled, Linear, Predictor, Ranked, Scaled, Standardized, Trees)
-}
+_MODELS = Average, Calibration, Linear, Lstm, Predictor, Reference, Trees
+PARTS = {part.__name__: part for part in (*_MODELS, Encoded, Filled, Ranked, Scaled, Standardized)}
 
 
 def plain(part: Any) -> Any:

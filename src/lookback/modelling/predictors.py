@@ -6,6 +6,7 @@ from typing import Literal
 import numpy as np
 from scipy.special import expit
 
+from lookback.modelling.lstm import Lstm
 from lookback.modelling.preprocessing import Preprocessing
 from lookback.modelling.trees import Trees
 
@@ -27,10 +28,10 @@ class Linear:
 
 @dataclass(frozen=True)
 class Predictor:
-    """One MLlib model with its preprocessing."""
+    """One model with its preprocessing."""
 
     preprocessing: Preprocessing
-    margin: Linear | Trees
+    margin: Linear | Trees | Lstm
     link: Link
     importances: np.ndarray  # a share for each column of the matrix
 
@@ -48,16 +49,22 @@ class Predictor:
 
 @dataclass(frozen=True)
 class Average:
-    """The mean of one or more predictors."""
+    """The mean of one or more predictors, by default with equal weights."""
 
     members: tuple[Predictor, ...]
+    weights: tuple[float, ...] | None = None
 
     def __call__(self, matrix: np.ndarray) -> np.ndarray:
-        return np.add.reduce([member(matrix) for member in self.members]) / len(self.members)
+        return self._mean([member(matrix) for member in self.members])
 
     def contributions(self, matrix: np.ndarray) -> np.ndarray:
-        return np.mean([member.contributions(matrix) for member in self.members], axis=0)
+        return self._mean([member.contributions(matrix) for member in self.members])
 
     @property
     def importances(self) -> np.ndarray:
-        return np.mean([member.importances for member in self.members], axis=0)
+        return self._mean([member.importances for member in self.members])
+
+    def _mean(self, values: list[np.ndarray]) -> np.ndarray:
+        if self.weights is None:
+            return np.add.reduce(values) / len(values)
+        return np.add.reduce([weight * each for weight, each in zip(self.weights, values, strict=True)])

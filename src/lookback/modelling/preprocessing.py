@@ -96,6 +96,21 @@ class Ranked:
         return self.columns
 
 
+@dataclass(frozen=True)
+class Encoded(Filled):
+    """As `Filled`, but a category's code is looked up in its table, and all is rounded to float32 as XGBoost does."""
+
+    tables: tuple[np.ndarray, ...]  # empty for a column of numbers
+
+    def __call__(self, matrix: np.ndarray) -> np.ndarray:
+        values = super().__call__(matrix)
+        for i, (column, table) in enumerate(zip(self.columns, self.tables, strict=True)):
+            if len(table):
+                known = np.isfinite(matrix[:, column])
+                values[known, i] = table[matrix[known, column].astype(int)]
+        return values.astype(np.float32).astype(np.float64)
+
+
 Preprocessing = Filled | Standardized | Scaled | Ranked
 
 

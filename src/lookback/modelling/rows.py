@@ -1,6 +1,6 @@
 """The rows that a model learns from or is judged on."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
 from datetime import datetime
 
@@ -8,6 +8,8 @@ import numpy as np
 import pandas as pd
 
 STAMP = "event_timestamp"
+
+Codes = Mapping[str, Mapping[str, int]]
 
 
 @dataclass(frozen=True)
@@ -91,5 +93,7 @@ class Rows:
         return {stamp: at for stamp, at in self.dates().items() if 0 < self.labels[at].sum() < len(at)}
 
 
-def feature_matrix(frame: pd.DataFrame, features: Sequence[str]) -> np.ndarray:
-    return frame[list(features)].astype(np.float64).to_numpy()
+def feature_matrix(frame: pd.DataFrame, features: Sequence[str], codes: Codes | None = None) -> np.ndarray:
+    """`codes` has a number for each known value of each category. Any other value is null."""
+    coded = {name: frame[name].map(of) for name, of in (codes or {}).items()}
+    return frame[list(features)].assign(**coded).astype(np.float64).to_numpy()

@@ -1,7 +1,8 @@
 """A trained model on disk. Loading and using one needs no Spark, no JVM and no pickle."""
 
 import math
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, field, replace
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -13,6 +14,7 @@ from lookback.modelling.calibration import Calibration
 from lookback.modelling.parts import plain, restored
 from lookback.modelling.predictors import Average, Predictor
 from lookback.modelling.preprocessing import Ranked
+from lookback.modelling.reference import Reference
 from lookback.workspace import Workspace, checked_name
 
 FORMAT_VERSION = 1
@@ -22,14 +24,16 @@ FILE = "model.json"  # one file, so that a reader never gets the card of one mod
 
 @dataclass(frozen=True)
 class Eligibility:
-    """Whom a model learns from and scores: rows whose `feature` is known and no more than `at_most`."""
+    """Whom a model learns from and scores: rows whose `feature` is known and within the bounds."""
 
     feature: str
-    at_most: float
+    at_most: float | None
     reason: str  # what to tell about any other row
+    at_least: float | None = None
 
     def __call__(self, values: np.ndarray) -> np.ndarray:
-        return values <= self.at_most
+        kept = values <= (np.inf if self.at_most is None else self.at_most)
+        return kept if self.at_least is None else kept & (values >= self.at_least)
 
 
 @dataclass(frozen=True)
@@ -52,6 +56,20 @@ class Card:
     parameters: dict[str, Any]
     metrics: dict[str, Any]
     decision: Decision | None = None  # a model that advises also gives its reasons
+    codes: dict[str, dict[str, int]] = field(default_factory=dict)  # the number that stands for each category's value
+    code: dict[str, str] = field(default_factory=dict)  # the digest of each view's SQL
+    version: int = 0
+
+    @cached_property
+    def views(self) -> list[str]:
+        return list(dict.fromkeys([self.view, *(name.partition(":")[0] for name in self.features if ":" in name)]))
+
+    def shown(self, feature: str, value: float) -> str:
+        if math.isnan(value):
+            return "unknown"
+        if feature in self.codes:
+            return list(self.codes[feature])[int(value)]
+        return f"{value:,.0f}" if abs(value) >= 100 else f"{value:.3g}"
 
 
 @dataclass(frozen=True)
@@ -62,6 +80,10 @@ class SavedModel:
     classifier: Average
     calibration: Calibration
     amount: Predictor | None = None  # what an entity spends, given that it buys
+    reference: Reference | None = None
+
+    def with_card(self, **changes: Any) -> "SavedModel":
+        return replace(self, card=replace(self.card, **changes))
 
     def predict(self, matrix: np.ndarray) -> dict[str, np.ndarray]:
         if matrix.ndim != 2 or matrix.shape[1] != len(self.card.features):
@@ -79,7 +101,7 @@ class SavedModel:
         strongest = np.argsort(-np.abs(pulls), axis=1, kind="stable")[:, :REASONS]
         values, pulls = (np.take_along_axis(each, strongest, axis=1).tolist() for each in (matrix, pulls))
         reasons = [
-            [_reason(self.card.features[column], value, pull) for column, value, pull in zip(*row, strict=True) if pull]
+            [_reason(self.card, column, value, pull) for column, value, pull in zip(*row, strict=True) if pull]
             for row in zip(strongest.tolist(), values, pulls, strict=True)
         ]
         return {
@@ -114,6 +136,10 @@ class SavedModel:
         if not path.is_file():
             existing = ", ".join(saved_names(workspace)) or "none"
             raise LookbackError(f"There is no model {name}. Make one with `lookback train`. Saved models: {existing}.")
+        return cls.read(path, name)
+
+    @classmethod
+    def read(cls, path: Path, name: str) -> "SavedModel":
         try:
             document = orjson.loads(path.read_bytes())
             if (version := document["format_version"]) != FORMAT_VERSION:
@@ -132,16 +158,18 @@ class SavedModel:
             unknown = np.full((1, len(model.card.features)), np.nan)
             model.advise(unknown, model.predict(unknown)["probability"])
         except (LookupError, TypeError, ValueError) as error:
-            raise LookbackError(f"The model {name} is damaged ({path}). Train it again.") from error
+            raise LookbackError(
+                f"The model {name} is damaged ({path}). Train it again, or see `lookback rollback`."
+            ) from error
         return model
 
 
-_PART_NAMES = ("classifier", "calibration", "amount")
+_PART_NAMES = ("classifier", "calibration", "amount", "reference")
 
 
-def _reason(feature: str, value: float, pull: float) -> str:
-    shown = "unknown" if math.isnan(value) else f"{value:,.0f}" if abs(value) >= 100 else f"{value:.3g}"
-    return f"{feature} is {shown}, which {'raises' if pull > 0 else 'lowers'} the score"
+def _reason(card: Card, column: int, value: float, pull: float) -> str:
+    feature = card.features[column]
+    return f"{feature} is {card.shown(feature, value)}, which {'raises' if pull > 0 else 'lowers'} the score"
 
 
 def saved_names(workspace: Workspace) -> list[str]:

@@ -28,7 +28,7 @@ def bars(
     axes.margins(x=0.3 if notes else 0.08)
     if log:
         axes.set_xlim(left=10 ** np.floor(np.log10(table.min(axis=None)) - 0.3))
-    else:
+    elif count > 1:
         figure.legend(loc="outside upper right", ncols=count)
     return figure
 

@@ -133,6 +133,11 @@ def timeline(
     axes.use_sticky_edges = False
     axes.margins(x=0.01)
     axes.grid(False, axis="y")
+    _date_axis(axes)
+    return figure
+
+
+def _date_axis(axes: Axes) -> None:
     axes.xaxis.set_major_locator(locator := AutoDateLocator())
     axes.xaxis.set_major_formatter(
         ConciseDateFormatter(
@@ -142,6 +147,13 @@ def timeline(
             show_offset=False,
         )
     )
+
+
+@styled
+def volume(events_per_day: pd.Series, holes: Sequence[tuple[datetime, datetime]]) -> Figure:
+    figure = Figure(figsize=(WHOLE_PAGE, 2))
+    _volume(axes := figure.subplots(), events_per_day, holes)
+    _date_axis(axes)
     return figure
 
 

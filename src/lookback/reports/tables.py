@@ -9,11 +9,13 @@ import pandas as pd
 FORMULA = r"(?!-[0-9]+(?:\.[0-9]+)?\Z)(?:[\t\r\n]|\s*[=+\-@])"
 
 
-def write_csv(table: pd.DataFrame, path: Path) -> None:
+def write_csv(table: pd.DataFrame, path: Path, *, append: bool = False) -> None:
     """Text is quoted, and gets a leading apostrophe where it would be read as a formula."""
     text = {name: _inert(table[name]) for name in table.select_dtypes(["object", "string"])}
-    header = _inert(table.columns.to_series()).tolist()
-    table.assign(**text).to_csv(path, index=False, header=header, quoting=csv.QUOTE_NONNUMERIC, lineterminator="\n")
+    mode, header = ("a", False) if append else ("w", _inert(table.columns.to_series()).tolist())
+    table.assign(**text).to_csv(
+        path, mode=mode, index=False, header=header, quoting=csv.QUOTE_NONNUMERIC, lineterminator="\n"
+    )
 
 
 def _inert(cells: pd.Series) -> pd.Series:

@@ -1,86 +1,118 @@
-"""The ranked list of all eligible entities, as of the latest closed period."""
+"""The ranked list of all eligible entities, as of the latest closed period. It is never in memory as a whole."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 import pandas as pd
+import pyarrow as pa
+import pyarrow.parquet as pq
+from duckdb import DuckDBPyConnection
 
+from lookback import dbt, duck
 from lookback.errors import LookbackError
 from lookback.files import replacing
-from lookback.history import History
-from lookback.modelling.ranking import deciles
 from lookback.modelling.rows import feature_matrix
 from lookback.modelling.saved import REASONS, SavedModel
-from lookback.progress import step
+from lookback.progress import console, step
 from lookback.reports.tables import write_csv
 from lookback.scoring import whole_table
-from lookback.store.repo import retrieve_features
+from lookback.scoring.latest import Latest
+from lookback.scoring.meaning import require_same_features
+from lookback.sql import DUCKDB
+from lookback.store.lineage import view_digests
+from lookback.store.repo import open_store
 from lookback.workspace import Workspace
 
-ENTITIES_AT_ONCE = 200_000  # bounds the memory that their features take
+ROWS_AT_ONCE = 100_000
 TOP = 10
 
 
 def score(workspace: Workspace, model_name: str, out: Path, on: str | None = None) -> pd.DataFrame:
     """Write the list to a CSV or Parquet file, and return its top rows."""
-    suffix = out.suffix.lower()
-    if suffix not in (".csv", ".parquet") or out.is_dir():
+    if out.suffix.lower() not in (".csv", ".parquet") or out.is_dir():
         raise LookbackError(f"Cannot write the scores to {out}. Name a file that ends in .csv or .parquet.")
     if on and out.exists() and Path(on).exists() and out.samefile(on):
         raise LookbackError(f"The scores would replace {on}. Choose another --out.")
     model = SavedModel.load(workspace, model_name)
     if on and not model.needs_whole_table:
         raise LookbackError(f"{model_name} scores the entities of {model.card.view}. Leave out --on.")
-    scores = whole_table.scores(workspace, model, on) if model.needs_whole_table else _latest(workspace, model)
-    ranked = scores.sort_values(["probability", model.card.entity], ascending=[False, True], ignore_index=True)
-    ranked.insert(ranked.columns.get_loc("as_of") if "as_of" in ranked else 2, "decile", deciles(len(ranked)))
 
-    try:
-        with replacing(out) as draft:
-            if suffix == ".csv":
-                write_csv(ranked, draft)
-            else:
-                ranked.to_parquet(draft, index=False)
-    except OSError as error:
-        raise LookbackError(f"Cannot write the scores to {out}: {error.strerror}. Choose another --out.") from error
-    return ranked.head(TOP)
+    with duck.connect(workspace) as connection:
+        if model.needs_whole_table:
+            _collect(connection, [whole_table.scores(workspace, model, on)])
+        else:
+            _score_latest(workspace, model, connection)
+        columns = list(map(DUCKDB.name, connection.sql("from scores").columns))
+        order = f"order by probability desc, {columns[0]}"
+        decile = f"(row_number() over ({order}) - 1) * 10 // count(*) over () + 1 as decile"
+        columns.insert(len(columns) - 1 if columns[-1] == '"as_of"' else 2, decile)
+        ranked = f"select {', '.join(columns)} from scores {order}"
+        try:
+            with replacing(out) as draft:
+                return _write(connection.sql(ranked).to_arrow_reader(ROWS_AT_ONCE), draft)
+        except OSError as error:
+            raise LookbackError(f"Cannot write the scores to {out}: {error.strerror}. Choose another --out.") from error
 
 
-def _latest(workspace: Workspace, model: SavedModel) -> pd.DataFrame:
-    history = History.open(workspace, model.card.view.removesuffix("_features"))
-    _require_features(model, history)
-    stamp = history.stamps()[-1]
-    entities = history.entities(stamp)
-    with step(f"Scoring as of {stamp:%Y-%m-%d}"):
-        scores = pd.concat(_scored(model, workspace, entities.toArrow().to_pandas()))
-    if scores.empty:
-        reasons = " ".join(rule.reason for rule in model.card.eligibility)
+def _score_latest(workspace: Workspace, model: SavedModel, connection: DuckDBPyConnection) -> None:
+    card, store = model.card, open_store(workspace)
+    require_same_features(workspace, store, model, view_digests(dbt.manifest(workspace)))
+    latest = Latest.open(workspace, store, card)
+    day = f"{latest.stamp:%Y-%m-%d}"
+    with step(f"Scoring as of {day}"):
+        nobody = pd.DataFrame(columns=[card.entity, *card.features])
+        parts = (scored(model, frame) for frames in ([nobody], latest.frames()) for frame in frames)
+        count = _collect(connection, (part.assign(as_of=pd.Timestamp(latest.stamp)) for part in parts))
+    if not count and latest.table.on_grid:
+        reasons = " ".join(rule.reason for rule in card.eligibility)
         raise LookbackError(
-            f"Nobody is eligible as of {stamp:%Y-%m-%d}: {reasons} Load newer events, or build with an earlier --as-of."
+            f"Nobody is eligible as of {day}: {reasons} Load newer events, or build with an earlier --as-of."
         )
-    return scores.assign(as_of=stamp)
+    if not count:
+        console.print(f"No product with enough sales is at its decision week as of {day}.")
+    with replacing(workspace.scores / card.name / f"{day}.parquet") as draft:
+        kept = f"select {DUCKDB.name(card.entity)}, probability, as_of, {card.version} as version from scores"
+        connection.sql(kept).write_parquet(str(draft))
 
 
-def _require_features(model: SavedModel, history: History) -> None:
-    card, present = model.card, {history.entity, *history.features}
-    if missing := [name for name in (card.entity, *card.features) if name not in present]:
-        more = f" and {len(missing) - TOP} more" if len(missing) > TOP else ""
-        raise LookbackError(
-            f"{card.name} needs columns that {card.view} no longer has: {', '.join(missing[:TOP])}{more}. "
-            "Train the model again, or put them back and run `lookback build`."
-        )
-
-
-def _scored(model: SavedModel, workspace: Workspace, entities: pd.DataFrame) -> Iterator[pd.DataFrame]:
+def scored(model: SavedModel, frame: pd.DataFrame) -> pd.DataFrame:
+    """The eligible rows' keys, scores and advice."""
     card = model.card
-    for start in range(0, len(entities), ENTITIES_AT_ONCE):
-        rows = retrieve_features(workspace, entities.iloc[start : start + ENTITIES_AT_ONCE], card.view, card.features)
-        matrix = feature_matrix(rows, card.features)
-        eligible = model.eligible(matrix)
-        scores = model.predict(matrix[eligible])
-        advice = model.advise(matrix[eligible], scores["probability"])
-        if (reasons := advice.pop("reasons", None)) is not None:
-            advice |= {
-                f"reason_{i + 1}": [each[i] if i < len(each) else None for each in reasons] for i in range(REASONS)
-            }
-        yield pd.DataFrame({card.entity: rows[card.entity].to_numpy()[eligible], **scores, **advice})
+    matrix = feature_matrix(frame, card.features, card.codes)
+    eligible = model.eligible(matrix)
+    scores = model.predict(matrix[eligible])
+    advice = model.advise(matrix[eligible], scores["probability"])
+    if (reasons := advice.pop("reasons", None)) is not None:
+        advice |= {f"reason_{i + 1}": [each[i] if i < len(each) else None for each in reasons] for i in range(REASONS)}
+    table = pd.DataFrame({card.entity: frame[card.entity].to_numpy()[eligible], **scores, **advice})
+    return table.astype(dict.fromkeys([card.entity, *advice], "string"))
+
+
+def _collect(connection: DuckDBPyConnection, parts: Iterable[pd.DataFrame]) -> int:
+    """Fill the table `scores`, which spills to disk, and return its number of rows."""
+    count = 0
+    for i, part in enumerate(parts):
+        rows = connection.from_arrow(pa.Table.from_pandas(part, preserve_index=False))
+        (rows.insert_into if i else rows.create)("scores")
+        count += len(part)
+    return count
+
+
+def _write(ranked: pa.RecordBatchReader, path: Path) -> pd.DataFrame:
+    top = ranked.schema.empty_table().to_pandas()
+
+    def batches() -> Iterator[pa.RecordBatch]:
+        nonlocal top
+        for batch in ranked:
+            top = top if len(top) else batch[:TOP].to_pandas()
+            yield batch
+
+    if path.suffix.lower() == ".csv":
+        write_csv(top, path)
+        for batch in batches():
+            write_csv(batch.to_pandas(), path, append=True)
+    else:
+        with pq.ParquetWriter(path, ranked.schema) as file:
+            for batch in batches():
+                file.write_batch(batch)
+    return top

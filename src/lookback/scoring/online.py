@@ -1,47 +1,59 @@
 """Lookup plus score, in this process, with no Spark."""
 
+from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from datetime import UTC, datetime
 from functools import lru_cache
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 from feast import FeatureStore
-from feast.errors import FeatureViewNotFoundException
 
 from lookback.errors import LookbackError
 from lookback.modelling.saved import SavedModel
+from lookback.scoring.meaning import require_same_features
 from lookback.store.lookups import table_of
-from lookback.store.repo import open_store
+from lookback.store.repo import open_store, references
 from lookback.workspace import Workspace
 
 UNKNOWN = "Unknown: the online store has no features of this entity."
 
 
 class Scorer:
-    def __init__(self, model: SavedModel, store: FeatureStore) -> None:
+    def __init__(self, model: SavedModel, workspace: Workspace, store: FeatureStore) -> None:
         if model.needs_whole_table:
             raise LookbackError(f"{model.card.name} ranks a whole table at once. Use `lookback score` for it.")
-        self.model = model
-        self.store = store
-        self.references = [f"{model.card.view}:{name}" for name in model.card.features]
+        self.model, self.workspace, self.store = model, workspace, store
+        self._registry = Path(workspace.feature_repo, store.config.registry.path).resolve()
+        self._checked: int | None = None
+        self._refusal: str | None = None
+        by_view = defaultdict(list)  # a model has its own view's features first, and each other view's together
+        for reference in references(model.card.view, model.card.features):
+            by_view[reference.partition(":")[0]].append(reference)
+        self._lookups = [(wanted, [each.partition(":")[2] for each in wanted]) for wanted in by_view.values()]
 
     @classmethod
     def open(cls, model: str, workspace: Workspace | None = None) -> "Scorer":
         workspace = workspace or Workspace.find()
-        return cls(SavedModel.load(workspace, model), open_store(workspace))
+        return cls(SavedModel.load(workspace, model), workspace, open_store(workspace))
 
     def score(self, entities: Sequence[Mapping[str, Any]]) -> list[dict[str, Any]]:
         """One result for each entity, in order. One that cannot be scored has null scores and a `reason`."""
+        self._require_same_features()
         card = self.model.card
         ids = [entity[card.entity] for entity in entities]
-        try:
-            response = self.store.get_online_features(self.references, {card.entity: ids})
-        except (FeatureViewNotFoundException, KeyError) as error:
-            raise LookbackError(
-                f"{card.name} needs features that the store no longer has ({error}). Train the model again."
-            ) from error
-        stamps, rows = table_of(response, card.features)
+        (stamps, rows), *others = (
+            table_of(self.store.get_online_features(wanted, {card.entity: ids}), names)
+            for wanted, names in self._lookups
+        )
+        for _, more in others:
+            rows = [row + rest for row, rest in zip(rows, more, strict=True)]
+        if card.codes:
+            coders = [card.codes.get(name) for name in card.features]
+            rows = [
+                [value if of is None else of.get(value) for of, value in zip(coders, row, strict=True)] for row in rows
+            ]
         matrix = np.array(rows, dtype=float).reshape(len(ids), len(card.features))
         predicted = self.model.predict(matrix)
         scores = {name: values.tolist() for name, values in predicted.items()}
@@ -52,6 +64,20 @@ class Scorer:
             own = {name: None if reason else values[i] for name, values in scores.items()}
             results.append({card.entity: ids[i], **own, "as_of": _iso(stamps[i]), "reason": reason})
         return results
+
+    def _require_same_features(self) -> None:
+        """Checked again whenever the registry's file is written, which a build does before it changes a value."""
+        written = self._registry.stat().st_mtime_ns if self._registry.exists() else 0
+        if written != self._checked:
+            self.store.refresh_registry()
+            try:
+                require_same_features(self.workspace, self.store, self.model)
+                self._refusal = None
+            except LookbackError as error:
+                self._refusal = str(error)
+            self._checked = written
+        if self._refusal:
+            raise LookbackError(self._refusal)
 
 
 @lru_cache(maxsize=64)

@@ -8,7 +8,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 
-from lookback.errors import LookbackError
+from lookback.errors import LookbackError, UnavailableError
 from lookback.sql import DUCKDB
 from lookback.store.packing import FORMAT_VERSION
 
@@ -58,9 +58,12 @@ class SqliteBackend:
     @contextmanager
     def _transaction(self) -> Iterator[sqlite3.Connection]:
         connection = self._connection()
-        with connection:
-            connection.execute("begin immediate")
-            yield connection
+        try:
+            with connection:
+                connection.execute("begin immediate")
+                yield connection
+        except sqlite3.OperationalError as error:
+            raise UnavailableError(f"Cannot write to {self.path}: {error}. Its earlier values are whole.") from error
         if Path(f"{self.path}-wal").stat().st_size > 2**20:
             connection.execute("pragma busy_timeout = 1000")
             connection.execute("pragma wal_checkpoint(truncate)")
@@ -108,15 +111,21 @@ class RedisBackend:
         except ImportError as error:
             raise LookbackError("Redis needs its client. Install Lookback with the `redis` extra.") from error
         self.client = redis.Redis.from_url(url, socket_connect_timeout=5, socket_timeout=30)
+        self._failure = redis.RedisError
         self.keep_later = self.client.register_script(self.KEEP_LATER)
 
     def get(self, view: str, keys: Sequence[bytes]) -> list[bytes | None]:
-        return self.client.execute_command("HMGET", self._hash(view), *keys) if keys else []
+        with self._reaching():
+            return self.client.execute_command("HMGET", self._hash(view), *keys) if keys else []
 
     def put(self, view: str, batches: Iterable[Batch], *, replace: bool = False) -> None:
+        with self._reaching():
+            self._put(view, batches, replace)
+
+    def _put(self, view: str, batches: Iterable[Batch], replace: bool) -> None:
         """A replacement fills a hash of its own, which then takes the view's name in one step."""
         target = self._hash(view) + (f":draft:{uuid.uuid4().hex}" if replace else "")
-        written = 0
+        written, held = 0, 0
         for batch in batches:
             with self.client.pipeline(transaction=False) as pipeline:
                 for start in range(0, len(batch), self.RECORDS_AT_A_TIME):
@@ -124,8 +133,11 @@ class RedisBackend:
                     self.keep_later([target], flat, pipeline)
                 if replace:
                     pipeline.expire(target, self.DRAFT_SECONDS)
-                pipeline.execute()
+                pipeline.hlen(target)
+                *_, held = pipeline.execute()
             written += len(batch)
+        if replace and held < written:
+            raise UnavailableError("Redis lost records while they were written, as when it restarts. Try again.")
         if replace and written:
             with self.client.pipeline(transaction=True) as pipeline:
                 pipeline.persist(target)
@@ -135,7 +147,15 @@ class RedisBackend:
             self.drop(view)
 
     def drop(self, view: str) -> None:
-        self.client.unlink(self._hash(view))
+        with self._reaching():
+            self.client.unlink(self._hash(view))
+
+    @contextmanager
+    def _reaching(self) -> Iterator[None]:
+        try:
+            yield
+        except self._failure as error:
+            raise UnavailableError(f"Redis, the online store, failed: {error}") from error
 
     @staticmethod
     def _hash(view: str) -> str:

@@ -12,6 +12,7 @@ from feast import Entity, FeatureService, FeatureView, Field, types
 from feast.infra.offline_stores.contrib.spark_offline_store.spark_source import SparkSource
 
 from lookback.errors import LookbackError
+from lookback.store import lineage
 from lookback.workspace import Workspace
 
 MONTH_COLUMN, MONTH_FORMAT = "stamp_month", "%Y-%m"
@@ -32,19 +33,17 @@ def from_dbt(project: Path) -> dict[str, Entity | FeatureView | FeatureService]:
     manifest = project / "target" / "manifest.json"
     if not manifest.exists():
         raise LookbackError(f"dbt has not run in {project} yet. Run `lookback build`.")
-    workspace = Workspace.find(project)
-    nodes = json.loads(manifest.read_bytes())["nodes"]
+    workspace = Workspace.find()  # Feast runs definitions in their folder, and the project may lie elsewhere
+    graph = json.loads(manifest.read_bytes())
     entities: dict[str, Entity] = {}
     views, services = [], defaultdict(list)
-    for _, node in sorted(nodes.items()):
-        meta = node["config"].get("meta", {})
-        if node["resource_type"] != "model" or "feature_view" not in meta:
-            continue
+    for node in lineage.feature_models(graph):
+        meta = node["config"]["meta"]
         _check(node)
         folder = workspace.table_folder(node["schema"], node["alias"])
         if folder.exists():
             schema = pyarrow.dataset.dataset(folder, partitioning="hive").schema
-            views.append(_view(node, nodes, schema, entities))
+            views.append(_view(node, graph, schema, entities))
             for service in dict.fromkeys([node["name"], *meta.get("feature_services", [])]):
                 services[service].append(views[-1])
     return {
@@ -61,7 +60,7 @@ def _check(node: dict[str, Any]) -> None:
         raise LookbackError(f"{node['name']} holds labels, which look ahead, so it cannot be a feature view.")
 
 
-def _view(node: dict[str, Any], nodes: dict[str, Any], schema: pa.Schema, entities: dict[str, Entity]) -> FeatureView:
+def _view(node: dict[str, Any], graph: dict[str, Any], schema: pa.Schema, entities: dict[str, Entity]) -> FeatureView:
     name, declared = node["name"], node["config"]["meta"]["feature_view"]
     keys = declared.get("entities", [])
     timestamp, created = declared.get("timestamp", "event_timestamp"), declared.get("created")
@@ -84,8 +83,8 @@ def _view(node: dict[str, Any], nodes: dict[str, Any], schema: pa.Schema, entiti
         if entities.setdefault(key, Entity(name=key, value_type=value_type)).value_type != value_type:
             raise LookbackError(f"The key {key} has another type in {name} than elsewhere. Cast it to string in both.")
 
-    tags = {tag: declared[tag] for tag in ("grain", "timezone", "event_time") if tag in declared}
-    if parents := [nodes[parent] for parent in node["depends_on"]["nodes"] if parent in nodes]:
+    tags = {tag: declared[tag] for tag in ("grain", "timezone", "event_time", "weeks") if tag in declared}
+    if parents := [graph["nodes"][each] for each in node["depends_on"]["nodes"] if each in graph["nodes"]]:
         tags["events"] = parents[0]["relation_name"] or ""
     source = SparkSource(
         name=name,
@@ -104,6 +103,7 @@ def _view(node: dict[str, Any], nodes: dict[str, Any], schema: pa.Schema, entiti
         ttl=timedelta(days=declared.get("ttl_days", 0)),
         online=declared.get("online", True),
         description=node["description"].strip(),
+        tags={"code": lineage.code_digest(graph, node["unique_id"])},
     )
 
 

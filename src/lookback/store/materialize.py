@@ -1,5 +1,6 @@
 """Feast's batch engine: the latest rows go to the online store as a stream of Arrow batches."""
 
+import hashlib
 from collections.abc import Iterator
 from datetime import UTC, datetime
 from typing import Any
@@ -15,9 +16,10 @@ from feast.infra.registry.base_registry import BaseRegistry
 from feast.repo_config import FeastConfigBaseModel
 from feast.utils import _convert_arrow_to_proto
 
+from lookback.files import listing
 from lookback.store import queries
 from lookback.store.online import LookbackOnlineStore
-from lookback.store.readers import fastest_reader
+from lookback.store.readers import fastest_reader, local_place
 from lookback.workspace import Workspace
 
 
@@ -48,12 +50,20 @@ class LookbackComputeEngine(ComputeEngine):
         return LocalMaterializationJob(view.name, MaterializationJobStatus.SUCCEEDED)
 
 
-def publish(store: FeatureStore, view: FeatureView) -> tuple[int, datetime | None]:
+def publish(store: FeatureStore, view: FeatureView, *, force: bool = True) -> tuple[int, datetime | None]:
     """Make the online rows of a view those of its table, and return their number and their latest stamp.
 
     Unlike materializing, this also removes what the table no longer has: a deleted customer, or periods after a new,
     earlier as-of date. A view with a stream source is merged, since its newest rows may be nowhere else.
+    Unless forced, nothing is written where the table's files are those that were last published.
     """
+    online, source = store.provider.online_store, queries.spark_source(view.batch_source)
+    place = local_place(Workspace.find(store.config.repo_path), source)
+    files = place and hashlib.sha256(repr((listing(place), view.features, view.join_keys)).encode()).hexdigest()
+    if isinstance(online, LookbackOnlineStore) and not force:
+        match online.note(store.config, view):
+            case [published, rows, stamp] if files and published == files:
+                return rows, stamp
     seen: list[tuple[int, datetime]] = []
 
     def counted() -> Iterator[pa.RecordBatch]:
@@ -62,11 +72,14 @@ def publish(store: FeatureStore, view: FeatureView) -> tuple[int, datetime | Non
                 seen.append((len(batch), pc.max(batch["__stamp"]).as_py()))
                 yield batch
 
-    _write(store.config, store.provider.online_store, view, counted(), replace=view.stream_source is None)
+    _write(store.config, online, view, counted(), replace=view.stream_source is None)
     stamp = max((stamp for _, stamp in seen), default=None)
     if stamp and stamp != view.most_recent_end_time:
         store.registry.apply_materialization(view, store.project, stamp, stamp)
-    return sum(rows for rows, _ in seen), stamp
+    rows = sum(rows for rows, _ in seen)
+    if isinstance(online, LookbackOnlineStore):
+        online.write_note(store.config, view, [files, rows, stamp])
+    return rows, stamp
 
 
 def _latest(

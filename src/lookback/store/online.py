@@ -1,5 +1,6 @@
 """Feast's online store, with one packed record for each entity where Feast's own have a row for each value."""
 
+import os
 import time
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from datetime import datetime, timedelta
@@ -38,7 +39,7 @@ class LookbackOnlineStore(OnlineStore):
 
     def backend(self, config: RepoConfig) -> Backend:
         if self._backend is None:
-            location = config.online_store.location
+            location = os.environ.get("LOOKBACK_ONLINE_STORE") or config.online_store.location
             path = Path(config.repo_path or ".", location).resolve()
             self._backend = RedisBackend(location) if "://" in location else SqliteBackend(path)
         return self._backend
@@ -139,6 +140,14 @@ class LookbackOnlineStore(OnlineStore):
                 yield list(zip(keys, packing.records(layout, stamps, rows), strict=True))
 
         self.backend(config).put(_name(config, view), packed(), replace=replace)
+
+    def note(self, config: RepoConfig, view: FeatureView) -> list[Any]:
+        """What `write_note` last said of a view. A replacement or loss of its rows takes the note with it."""
+        [record] = self.backend(config).get(_name(config, view), [packing.NOTE])
+        return packing.values_of(record) if record else []
+
+    def write_note(self, config: RepoConfig, view: FeatureView, values: list[Any]) -> None:
+        self.backend(config).put(_name(config, view), [[(packing.NOTE, packing.layout(values)[1])]])
 
     def online_write_batch(
         self,

@@ -19,6 +19,7 @@ import zstandard
 
 FORMAT_VERSION = 1
 LAYOUTS = "__layouts__"
+NOTE = b"\xc1"  # a key of no entity, as MessagePack never uses this byte
 STAMP = slice(0, 8)
 LAYOUT = slice(8, 16)
 EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
@@ -59,7 +60,7 @@ def keys(rows: Iterable[Sequence[Any]]) -> list[bytes]:
     return list(map(_codecs.pack, rows))
 
 
-def layout(names: Sequence[str]) -> tuple[bytes, bytes]:
+def layout(names: Sequence[Any]) -> tuple[bytes, bytes]:
     """The id of a list of feature names, and the record that keeps them."""
     identity = hashlib.blake2b(_codecs.pack(list(names)), digest_size=8).digest()
     return identity, next(records(identity, [0], [names]))

@@ -84,6 +84,16 @@ def stamps(reader: Reader, table: Table, only: Sequence[str] = ()) -> list[datet
     return sorted(stamp.astimezone(UTC) for stamp in found)
 
 
+def last_stamp(reader: Reader, table: Table) -> datetime:
+    return _in_force(reader, table, [datetime.max.replace(tzinfo=UTC)])[-1]
+
+
+def sampled(reader: Reader, table: Table, found: str, most: int) -> str:
+    """At most so many of these rows, chosen by a hash of their keys."""
+    keys = ", ".join(f"cast({reader.dialect.name(key)} as string)" for key in table.keys)
+    return f"(select * from {found} as whole order by md5(concat_ws(' ', {keys})) limit {most})"
+
+
 def _in_force(reader: Reader, table: Table, instants: Sequence[datetime]) -> list[datetime]:
     """The stamps of a grid that are the latest at any of these instants."""
     folders = partitions(reader.workspace, table.source)
@@ -107,8 +117,8 @@ def latest(reader: Reader, table: Table, start: datetime | None, end: datetime |
     """Each entity's last row in a range. On a grid that is the snapshot in force at the end, however old it is."""
     keyed = " and ".join(f"{reader.dialect.name(key)} is not null" for key in table.keys) or "true"
     if table.on_grid:
-        last_stamp = _in_force(reader, table, [end or datetime.max.replace(tzinfo=UTC)])
-        return f"(select * from {_snapshots(reader, table, last_stamp)} as s where {keyed})"
+        in_force = _in_force(reader, table, [end or datetime.max.replace(tzinfo=UTC)])
+        return f"(select * from {snapshots(reader, table, in_force)} as s where {keyed})"
     keys = [reader.dialect.name(key) for key in table.keys]
     found = between(reader, table, start, end)
     last = f"select {', '.join([*keys, 'max(__stamp) as __stamp'])} from {found} as r where {keyed} group by all"
@@ -156,7 +166,7 @@ def _on_grid(reader: Reader, join: Join, frame: str, time: str) -> tuple[str, st
         later, earlier = search(among[middle + 1 :], stamp), search(among[:middle], otherwise)
         return f"case when {time} >= {stamp} then {later} else {earlier} end"
 
-    found, match = _snapshots(reader, join.table, needed), search(needed, cast(reader, "null", "timestamp"))
+    found, match = snapshots(reader, join.table, needed), search(needed, cast(reader, "null", "timestamp"))
     if isinstance(reader, SparkReader):  # an outer join shuffles the table, so first drop the rows that nobody asks for
         asked = f"(select {_asked_keys(reader, join)} {match} as __stamp from {frame} as f)"
         found = f"(select * from {found} as r semi join {asked} as w on {_same(reader, join.table, 'r', 'w')})"
@@ -167,7 +177,7 @@ def _asked_keys(reader: Reader, join: Join) -> str:
     return "".join(f"{value} as {reader.dialect.name(key)}, " for key, value in join.frame_keys.items())
 
 
-def _snapshots(reader: Reader, table: Table, wanted: Sequence[datetime]) -> str:
+def snapshots(reader: Reader, table: Table, wanted: Sequence[datetime]) -> str:
     among = f"__stamp in ({', '.join(map(reader.dialect.instant, wanted))})" if wanted else "false"
     only = sorted({_partition(table, stamp) for stamp in wanted} & {*partitions(reader.workspace, table.source)})
     return f"(select * from {rows(reader, table, only)} as r where {among})"

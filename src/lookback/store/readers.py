@@ -4,7 +4,6 @@ Rows that are bound for this process are read from the tables' Parquet files by 
 JVM. Rows that are to stay in Spark, and sources that are not local files, go through the engine. The SQL is the same.
 """
 
-import tempfile
 import uuid
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
@@ -17,7 +16,8 @@ from duckdb import DuckDBPyConnection
 from feast.infra.offline_stores.contrib.spark_offline_store.spark_source import SparkSource
 
 from lookback import duck, engine, sql
-from lookback.workspace import Workspace
+from lookback.files import scratch
+from lookback.workspace import PREVIOUS, Workspace
 
 if TYPE_CHECKING:
     from pyspark.sql import DataFrame
@@ -30,6 +30,7 @@ def local_place(workspace: Workspace, source: SparkSource) -> Path | None:
     if source.table:
         schema, _, table = source.table.lower().rpartition(".")
         place = workspace.table_folder(schema or "default", table)
+        place = place if place.exists() else place.with_name(table + PREVIOUS)
     elif source.path and source.file_format == "parquet" and not source.table_format:
         place = Path(source.path)
     else:
@@ -78,8 +79,8 @@ class FileReader:
     def table(self, query: str) -> pa.Table:
         return self.connection.sql(query).to_arrow_table()
 
-    def batches(self, query: str) -> Iterator[pa.RecordBatch]:
-        yield from self.connection.sql(query).to_arrow_reader(BATCH_ROWS)
+    def batches(self, query: str, rows: int = BATCH_ROWS) -> Iterator[pa.RecordBatch]:
+        yield from self.connection.sql(query).to_arrow_reader(rows)
 
 
 class SparkReader:
@@ -115,10 +116,10 @@ class SparkReader:
     def table(self, query: str) -> pa.Table:
         return self.spark.sql(query).toArrow()
 
-    def batches(self, query: str) -> Iterator[pa.RecordBatch]:
-        with tempfile.TemporaryDirectory(dir=self.workspace.data, prefix=".spill-") as folder:
-            self.spark.sql(query).write.mode("overwrite").parquet(folder)
-            yield from pyarrow.dataset.dataset(folder).to_batches(batch_size=BATCH_ROWS, batch_readahead=1)
+    def batches(self, query: str, rows: int = BATCH_ROWS) -> Iterator[pa.RecordBatch]:
+        with scratch(self.workspace.data) as folder:
+            self.spark.sql(query).write.parquet(str(folder / "rows"))
+            yield from pyarrow.dataset.dataset(folder / "rows").to_batches(batch_size=rows, batch_readahead=1)
 
 
 Reader = FileReader | SparkReader

@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import datetime, timedelta
+from functools import cached_property
 from typing import Any
 
 import pandas as pd
@@ -11,6 +12,7 @@ from pyspark.sql import DataFrame
 from pyspark.sql import functions as f
 
 from lookback.history import AMOUNT, GROUP, OUTCOME, History
+from lookback.modelling import suspects
 from lookback.modelling.metrics import RankingQuality, feature_summary, reliability
 from lookback.modelling.rows import STAMP, Rows
 from lookback.modelling.splits import Horizon, TimeSplit
@@ -33,6 +35,7 @@ class Sample:
     rows: Rows
     entity_share: float  # under 1 where there were too many rows to use them all
     events_per_day: pd.Series
+    outcome: str  # what a label of 1 means
 
     @property
     def train(self) -> Rows:
@@ -59,6 +62,10 @@ class Sample:
     def holes(self) -> list[tuple[datetime, datetime]]:
         return holes(self.events_per_day)
 
+    @cached_property
+    def suspects(self) -> dict[str, float]:
+        return suspects.suspects(self.train)
+
 
 def observed(stamps: Iterable[datetime], horizon: Horizon, events_per_day: pd.Series) -> list[datetime]:
     """Without the stamps whose horizon lies mostly in a hole: their labels describe the hole."""
@@ -83,7 +90,9 @@ def labelled_rows(
     share = min(1.0, most_rows / max(labelled.count(), 1))
     kept = labelled.where(f.pmod(f.xxhash64(SPARK.name(own.entity)), f.lit(HASH_BUCKETS)) < share * HASH_BUCKETS)
     known = kept.toArrow().to_pandas()
-    features = own.features + [f"{other.view}:{name}" for other in histories[1:] for name in other.features]
+    features = own.features + [
+        f"{other.view}:{name}" for other in histories[1:] for name in other.features if name not in CALENDAR
+    ]
     found = retrieve_features(own.workspace, known[[own.entity, STAMP]], own.view, features)
     frame = found.merge(known, on=[own.entity, STAMP], validate="one_to_one")
     amount, group = (name if name in frame else None for name in (AMOUNT, GROUP))
@@ -123,7 +132,7 @@ def data_range(sample: Sample) -> dict[str, Any]:
         }
         for name, rows in (sample.parts | {"final_fit": sample.before_test}).items()
     }
-    return parts | {"entity_share": sample.entity_share}
+    return parts | {"entity_share": sample.entity_share, "suspect_features": sample.suspects}
 
 
 def shared_tables(
@@ -174,6 +183,7 @@ def summary_lines(sample: Sample, scorers: Mapping[str, RankingQuality]) -> list
     for title, quality in scorers.items():
         auc = quality.roc_auc
         lines.append(f"  {title:<22} {auc.value:.3f}  ({auc.low:.3f} to {auc.high:.3f})")
+    lines += suspects.warnings(sample.suspects)
     return lines + [
         f"The input has no events from {first:%Y-%m-%d} to {last:%Y-%m-%d}." for first, last in sample.holes
     ]

@@ -1,21 +1,36 @@
 """Putting a study's report and model in place together."""
 
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import contextmanager
+from dataclasses import replace
 from pathlib import Path
 
+from lookback import dbt
 from lookback.files import replacing
+from lookback.modelling import versions
+from lookback.modelling.reference import Reference
+from lookback.modelling.rows import Rows
 from lookback.modelling.saved import SavedModel
+from lookback.store.lineage import view_digests
 from lookback.workspace import Workspace
 
 
 @contextmanager
-def publishing(workspace: Workspace, name: str, model: SavedModel | None) -> Iterator[tuple[Path, Path]]:
+def publishing(
+    workspace: Workspace, name: str, model: SavedModel | None, learned_from: Rows | None = None
+) -> Iterator[tuple[Path, Path]]:
     """Yield a path to write the report's folder at, and where its page will be.
 
     Neither the report nor the model replaces its forerunner until both are written.
     """
-    with ExitStack() as stack:
-        yield stack.enter_context(replacing(workspace.reports / name)), workspace.reports / name / "report.html"
+    if model and learned_from:
+        rows, digests = learned_from, view_digests(dbt.manifest(workspace))
+        scores = model.predict(rows.matrix)["probability"]
+        model = replace(
+            model, reference=Reference.of(rows.entities, rows.stamps.as_unit("us").asi8, rows.matrix, scores)
+        )
+        model = model.with_card(code={view: digests.get(view, "") for view in model.card.views})
+    with replacing(workspace.reports / name) as draft:
+        yield draft, workspace.reports / name / "report.html"
         if model:
-            model.write(stack.enter_context(replacing(workspace.models / name)))
+            versions.save(workspace, model)

@@ -13,15 +13,15 @@ from lookback.reports import figures
 from lookback.reports.page import Report
 from lookback.studies import dated
 from lookback.studies.churn.evaluation import Results
-from lookback.studies.churn.sample import ELIGIBILITY
+from lookback.studies.churn.sample import ELIGIBILITY, Source
 from lookback.studies.dated import MODEL
 from lookback.studies.publishing import publishing
 
 TITLES = {MODEL: "Model", "longest_idle_first": "Longest idle first", "newest_first": "Newest first"}
 
 
-def publish(results: Results, caveat: str | None) -> Path:
-    sample, forest, name = results.sample, results.forest, _name(results)
+def publish(results: Results, source: Source) -> Path:
+    sample, forest, name, caveat = results.sample, results.forest, source.model, source.caveat
     classes = class_table(results.confusion, "cancelled", "stayed")
     metrics = _metrics(results, classes) | {"caveat": caveat}
     tables = dated.shared_tables(sample, results.rankings, results.scores, forest.model.importances, "cancelled") | {
@@ -49,6 +49,7 @@ def publish(results: Results, caveat: str | None) -> Path:
         parameters={
             "horizon": sample.horizon.periods,
             "grain": str(sample.horizon.grain),
+            "outcome": sample.outcome,
             "seed": results.seed,
             "learners": {forest.learner.name: dict(forest.learner.parameters)},
             "offer": asdict(results.offer),
@@ -57,27 +58,23 @@ def publish(results: Results, caveat: str | None) -> Path:
         decision=Decision(contact.threshold, "contact", "leave"),
     )
     model = SavedModel(card, forest.model, forest.calibration)
-    with publishing(sample.history.workspace, name, model) as (folder, page):
+    with publishing(sample.history.workspace, name, model, sample.train) as (folder, page):
         context = {"name": name, "results": results, "sample": sample, "data": metrics["data"], "titles": TITLES}
         Report(metrics, tables, drawn).write(folder, __package__, caveat=caveat, **context)
     return page
 
 
-def summary(results: Results, caveat: str | None) -> str:
+def summary(results: Results, source: Source) -> str:
     counts, contact, ranking = results.confusion, results.contact, results.rankings[MODEL]
     lines = [
-        f"Saved {_name(results)}: a random forest, for a cancellation within {results.sample.horizon}.",
+        f"Saved {source.model}: a random forest, for a cancellation within {results.sample.horizon}.",
         *dated.summary_lines(results.sample, _scorers(results)),
         f"Average precision {ranking.pr_auc.value:.3f}, where {results.probabilities.positive_rate:.1%} cancel. "
         f"Of the churn class: precision {counts.precision:.2f}, recall {counts.recall:.2f}.",
         f"It pays to contact from a probability of {contact.threshold:.0%}: {contact.contacted:,.0f} of "
         f"{contact.customers:,.0f} customers on an average test date, for a profit of {contact.profit:,.0f}.",
     ]
-    return "\n".join([*lines, *([caveat] if caveat else [])])
-
-
-def _name(results: Results) -> str:
-    return f"churn_{results.sample.history.name}"
+    return "\n".join([*lines, *([source.caveat] if source.caveat else [])])
 
 
 def _scorers(results: Results) -> dict[str, RankingQuality]:

@@ -29,6 +29,7 @@ class Source:
     history: History
     horizon: int  # the first that its labels declare
     caveat: str | None  # what every report on it must say
+    model: str  # the name of its model and report
 
     @classmethod
     def open(cls, workspace: Workspace, name: str | None) -> "Source":
@@ -39,15 +40,15 @@ class Source:
             for node in models
             if node["name"].endswith(f"_{LABELS}")
         }
+        model = f"churn_{name}" if name else "churn"
         name = name or ("sparkify" if "sparkify" in metas else next(iter(metas)) if len(metas) == 1 else None)
         if name is None or name not in metas:
             raise LookbackError(
                 f"Name with --on a source that has cancellations. Built so far: {', '.join(metas) or 'none'}. "
                 "For your own log, pass --kind and --cancelled to `lookback add`, then run `lookback build`."
             )
-        return cls(
-            History.open(workspace, name), metas[name].get("labels", {}).get("horizon", 1), metas[name].get("caveat")
-        )
+        meta = metas[name]
+        return cls(History.open(workspace, name), meta.get("labels", {}).get("horizon", 1), meta.get("caveat"), model)
 
 
 def retrieve(history: History, horizon: Horizon) -> Sample:
@@ -66,7 +67,7 @@ def retrieve(history: History, horizon: Horizon) -> Sample:
     rows = rows.where(ELIGIBILITY(rows.column(ELIGIBILITY.feature)))
     if rows.groups is not None:
         rows = rows.where((hash_parts(rows.groups, TEST_ONE_GROUP_IN, "test") == 0) == rows.stamps.isin(split.test))
-    sample = Sample(history, horizon, split, rows, share, events)
+    sample = Sample(history, horizon, split, rows, share, events, "cancellation")
 
     for part, own, fewest in (("training", sample.train, FEWEST_CHURNERS), ("test", sample.test, 1)):
         churners, stayers = (len(set(own.units[own.labels == label])) for label in (1, 0))

@@ -12,6 +12,7 @@ from lookback.modelling.rows import Rows
 from lookback.modelling.selection import Classifier
 from lookback.periods import Grain
 from lookback.studies.dated import MODEL, RECENCY, Sample
+from lookback.studies.propensity.wording import Outcome
 
 DAYS = {Grain.DAY: 1, Grain.WEEK: 7, Grain.MONTH: 365.25 / 12}
 
@@ -36,13 +37,14 @@ def evaluate(
 ) -> Results:
     test, grain = sample.test, sample.horizon.grain
     probability = classifier.calibration(classifier.model(test.matrix))
+    sign = -1 if sample.outcome == Outcome.LAPSE else 1
     scores = {
         MODEL: probability,
         "reference_forest": reference(test.matrix),
-        "most_recent_first": -test.column(RECENCY),
+        "most_recent_first": -sign * test.column(RECENCY),
     }
     if frequency := _longest_window(test, "active_days", grain) or _longest_window(test, "orders", grain):
-        scores["most_frequent_first"] = np.nan_to_num(test.column(frequency[1]))
+        scores["most_frequent_first"] = sign * np.nan_to_num(test.column(frequency[1]))
 
     expected, sales = None, {}
     if amount and test.amounts is not None:

@@ -27,6 +27,7 @@ def card_of(results: Results, name: str) -> Card:
     sample, classifier = results.sample, results.classifier
     learners = [*classifier.choice.best.learners, *([POISSON] if results.amount else [])]
     parameters = {
+        "outcome": sample.outcome,
         "horizon": sample.horizon.periods,
         "grain": str(sample.horizon.grain),
         "seed": results.seed,

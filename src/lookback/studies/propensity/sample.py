@@ -1,6 +1,7 @@
 """The study's rows: eligible entities at the reference dates, with their features and labels."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from datetime import datetime
 
 import pandas as pd
@@ -11,6 +12,7 @@ from lookback.modelling.rows import Rows
 from lookback.modelling.saved import Eligibility
 from lookback.modelling.splits import Horizon, TimeSplit, month_ends
 from lookback.studies.dated import RECENCY, Sample, labelled_rows, observed
+from lookback.studies.propensity.wording import Outcome
 
 ELIGIBILITY = Eligibility(RECENCY, 364, "No purchase in the last 52 weeks.")
 TIMING = (RECENCY, "tenure_days", "active_days", "mean_gap_days", "last_gap_days", "overdue")
@@ -41,14 +43,26 @@ def retrieve(
     events_per_day: pd.Series,
     most_rows: int = MOST_ROWS,
     others: Sequence[History] = (),
+    outcome: Outcome = Outcome.PURCHASE,
 ) -> Sample:
     """`others` are more views of the same entity. They add features, and say nothing of who is eligible."""
     history.require(RECENCY, "says who is eligible")
+    for other in others:
+        if other.entity != history.entity or other.name == history.name:
+            raise LookbackError(
+                f"--with takes another source with the key {history.entity}, and {other.name} has {other.entity}. "
+                "If they are the same customers, give the column one name in both sources' dbt models."
+            )
     labels = history.labels("labels", "purchase_flag", horizon.periods)
     rows, share = labelled_rows([history, *others], labels, split.stamps, most_rows)
-    sample = Sample(history, horizon, split, rows.where(ELIGIBILITY(rows.column(RECENCY))), share, events_per_day)
+    rows = rows.where(ELIGIBILITY(rows.column(RECENCY)))
+    sample = Sample(history, horizon, split, rows, share, events_per_day, outcome)
     require_both_outcomes(sample)
-    return sample
+    return (
+        replace(sample, rows=replace(rows, labels=1 - rows.labels, amounts=None))
+        if outcome is Outcome.LAPSE
+        else sample
+    )
 
 
 def require_both_outcomes(sample: Sample) -> None:

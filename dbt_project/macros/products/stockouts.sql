@@ -1,0 +1,29 @@
+{# A fall of over 80% and then a rise of over 50%. Below 5 sales, a week without any is ordinary luck. #}
+{% macro is_stockout(before, now, after) -%}
+    coalesce({{ before }} >= 5 and {{ now }} < 0.2 * {{ before }} and {{ after }} > 1.5 * {{ now }}, false)
+{%- endmacro %}
+
+
+{% macro repaired(before, now, after) -%}
+    if({{ lookback.is_stockout(before, now, after) }}, ({{ before }} + {{ after }}) / 2, {{ now }})
+{%- endmacro %}
+
+
+{# Each product's first weeks as an array. The last of them is never repaired, as that would take the week after. #}
+{% macro first_weeks(weeks, product, count) %}
+    select
+        *,
+        transform(sold, (now, i) -> {{ lookback.repaired('get(sold, i - 1)', 'now', 'get(sold, i + 1)') }}) as curve
+    from (
+        select
+            {{ adapter.quote(product) }},
+            launch_week,
+            sort_array(collect_list(struct(age, sales))).sales as sold,
+            max(channels) as channels,
+            max(period_end) as period_end
+        from {{ weeks }}
+        where launch_is_visible and age < {{ count }}
+        group by all
+        having count(*) = {{ count }}
+    )
+{% endmacro %}

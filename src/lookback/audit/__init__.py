@@ -1,0 +1,1 @@
+"""`lookback audit`: leaks, agreement of the two stores, and drift."""

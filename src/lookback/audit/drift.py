@@ -1,0 +1,99 @@
+"""How today's input, features and scores differ from what a model learned on. Change is a notice, never a fault."""
+
+from collections.abc import Iterator, Sequence
+from datetime import datetime
+
+import numpy as np
+import pandas as pd
+from feast import FeatureStore, FeatureView
+
+from lookback.audit import outcomes
+from lookback.audit.findings import Finding, Verdict
+from lookback.errors import LookbackError, listed
+from lookback.history import History
+from lookback.modelling.reference import Reference, stability_index
+from lookback.modelling.rows import feature_matrix
+from lookback.modelling.saved import SavedModel
+from lookback.reports import figures
+from lookback.reports.comparisons import bars
+from lookback.reports.holes import holes
+from lookback.scoring.latest import Latest
+from lookback.scoring.meaning import require_same_features
+from lookback.store import queries
+from lookback.studies.dated import CALENDAR
+from lookback.workspace import Workspace
+
+ENTITIES = 50_000
+FEWEST_ENTITIES = 100  # below this, chance alone gives an index of about 0.1
+LARGE_SHIFT = 0.25
+SCORE = "(score)"
+
+
+def check(
+    workspace: Workspace, store: FeatureStore, views: Sequence[FeatureView], models: Sequence[SavedModel]
+) -> Iterator[Finding]:
+    for view in views:
+        if "event_time" in (table := queries.Table.of(view)).source.tags:
+            yield from _input(view.name, History(workspace, view.name, table).events_per_day())
+    for model in models:
+        try:
+            require_same_features(workspace, store, model)
+        except LookbackError as error:
+            yield Finding(Verdict.NOTICE, f"Drift was not measured. {error}")
+            continue
+        if model.reference:
+            yield _features(workspace, store, model, model.reference)
+        yield outcomes.check(workspace, model)
+
+
+def drops(events_per_day: pd.Series) -> list[datetime]:
+    """The first day of each week with under half of the median of the eight before. Weeks count back from the end."""
+    starts = events_per_day.index[len(events_per_day) % 7 :: 7]
+    weeks = pd.Series(events_per_day.to_numpy()[len(events_per_day) % 7 :].reshape(-1, 7).sum(axis=1), starts)
+    usual = weeks.shift().rolling(8, min_periods=4).median()
+    return list(starts[(weeks < usual / 2) & (usual >= 20)])
+
+
+def _input(view: str, events: pd.Series) -> Iterator[Finding]:
+    if events.empty:
+        return
+    gaps = holes(events)
+    parts = [f"no events from {first:%Y-%m-%d} to {last:%Y-%m-%d}" for first, last in gaps]
+    parts += [f"under half the usual events in the week from {day:%Y-%m-%d}" for day in drops(events)]
+    text = f"The input of {view} has {listed(parts[::-1]) or 'no holes and no sudden drops'}."
+    yield Finding(
+        Verdict.NOTICE if parts else Verdict.OK, text, figures={f"input_{view}": figures.volume(events, gaps)}
+    )
+
+
+def _features(workspace: Workspace, store: FeatureStore, model: SavedModel, reference: Reference) -> Finding:
+    card = model.card
+    parts = [
+        feature_matrix(each, card.features, card.codes) for each in Latest.open(workspace, store, card).frames(ENTITIES)
+    ]
+    matrix = np.concatenate([np.zeros((0, len(card.features))), *parts])
+    matrix = matrix[model.eligible(matrix)]
+    if len(matrix) < FEWEST_ENTITIES:
+        return Finding(Verdict.NOTICE, f"{card.name} has {len(matrix)} entities to score now, too few to show drift.")
+    now = reference.shares_of(matrix, model.predict(matrix)["probability"])
+    table = pd.DataFrame(
+        {
+            "feature": [*card.features, SCORE],
+            "psi": list(map(stability_index, reference.shares, now)),
+            "null_rate_in_training": [each[-1] for each in reference.shares],
+            "null_rate_now": [each[-1] for each in now],
+            "importance": [*model.classifier.importances, np.nan],
+        }
+    ).sort_values("psi", ascending=False, kind="stable")
+    moving = table[~table["feature"].str.rpartition(":")[2].isin(CALENDAR)].set_index("feature")
+    shifted = list(moving.index[moving["psi"] > LARGE_SHIFT])
+    text = f"The score of {card.name} has a stability index of {moving['psi'][SCORE]:.2f} against its training rows. "
+    text += f"Above {LARGE_SHIFT}: {listed(shifted)}." if shifted else f"No feature is above {LARGE_SHIFT}."
+    bins = [f"up to {edge:.1%}" for edge in reference.edges[-1]] + ["higher"]
+    spread = pd.DataFrame({"Training": reference.shares[-1][:-1], "Now": now[-1][:-1]}, bins)
+    drawn = {
+        f"psi_{card.name}": bars(moving[["psi"]].head(15), "Population stability index", reference=LARGE_SHIFT),
+        f"scores_{card.name}": bars(spread, "Share of the entities with such a probability"),
+    }
+    verdict = Verdict.NOTICE if shifted else Verdict.OK
+    return Finding(verdict, text, {f"drift_{card.name}": table}, {name: each for name, each in drawn.items() if each})

@@ -1,0 +1,59 @@
+"""Running the checks, and writing what they found."""
+
+from collections.abc import Collection
+from dataclasses import dataclass
+from pathlib import Path
+
+from lookback import dbt
+from lookback.audit import agreement, drift, leakage
+from lookback.audit.findings import Finding, Verdict
+from lookback.errors import LookbackError
+from lookback.files import locked
+from lookback.modelling.saved import SavedModel, saved_names
+from lookback.progress import step
+from lookback.reports.page import Report
+from lookback.store import lineage
+from lookback.store.repo import open_store
+from lookback.studies.publishing import publishing
+from lookback.workspace import Workspace
+
+
+@dataclass(frozen=True)
+class Audit:
+    findings: list[Finding]
+    faults: int
+    page: Path
+
+
+def audit(workspace: Workspace, checks: Collection[str], only_views: Collection[str], cuts: int) -> Audit:
+    with locked(workspace.lock):
+        store, nodes = open_store(workspace), lineage.feature_models(dbt.manifest(workspace))
+        known = {node["name"] for node in nodes} | {view.name for view in store.list_feature_views()}
+        if unknown := set(only_views) - known:
+            raise LookbackError(f"There is no feature model {min(unknown)}. Choose from: {', '.join(sorted(known))}.")
+        wanted = set(only_views) or known
+        views = sorted((view for view in store.list_feature_views() if view.name in wanted), key=lambda view: view.name)
+        saved = (SavedModel.load(workspace, name) for name in saved_names(workspace))
+        models = [model for model in saved if model.card.view in wanted and not model.needs_whole_table]
+
+        found: dict[str, list[Finding]] = {}
+        if "leakage" in checks:
+            found["leakage"] = list(leakage.check(workspace, [node for node in nodes if node["name"] in wanted], cuts))
+        for name, title, check in (
+            ("online", "Comparing the stores", agreement.check),
+            ("drift", "Measuring drift", drift.check),
+        ):
+            if name in checks:
+                with step(title):
+                    found[name] = list(check(workspace, store, views, models))
+
+    findings = [each for own in found.values() for each in own]
+    if not findings:
+        raise LookbackError("There is nothing to audit. Run `lookback add` or `lookback load`, then `lookback build`.")
+    faults = sum(each.verdict is Verdict.FAULT for each in findings)
+    metrics = {name: [{"verdict": each.verdict, "text": each.text} for each in own] for name, own in found.items()}
+    tables = {name: table for each in findings for name, table in each.tables.items()}
+    figures = {name: figure for each in findings for name, figure in each.figures.items()}
+    with publishing(workspace, "audit", None) as (folder, page):
+        Report({"faults": faults, **metrics}, tables, figures).write(folder, __package__, found=found, faults=faults)
+    return Audit(findings, faults, page)

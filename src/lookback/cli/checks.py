@@ -1,0 +1,43 @@
+"""The commands that say how a workspace stands."""
+
+from enum import StrEnum
+from typing import Annotated
+
+from typer import Option, Typer
+
+from lookback.errors import LookbackError
+from lookback.progress import console
+from lookback.workspace import Workspace
+
+app = Typer()
+
+
+class Check(StrEnum):
+    LEAKAGE = "leakage"
+    ONLINE = "online"
+    DRIFT = "drift"
+
+
+@app.command()
+def status() -> None:
+    """Show the sources, the tables, what is online and the models. It does not start the engine."""
+    from lookback import status
+
+    console.print("\n".join(status.lines(Workspace.find())))
+
+
+@app.command()
+def audit(
+    only: Annotated[list[Check] | None, Option(help="Run this check alone. Can be repeated.")] = None,
+    view: Annotated[list[str] | None, Option(metavar="NAME", help="Only this feature model. Can be repeated.")] = None,
+    cuts: Annotated[int, Option(min=1, max=20, help="The past stamps at which to cut the sources off.")] = 3,
+) -> None:
+    """Look for leaks, for online values that differ from offline ones, and for drift. A fault gives exit code 1."""
+    from lookback.audit import report
+
+    audited = report.audit(Workspace.find(), [*map(str, only or Check)], view or (), cuts)
+    console.print(
+        "\n".join([*(f"{each.verdict:<8}{each.text}" for each in audited.findings), f"Report: {audited.page}"])
+    )
+    if audited.faults:
+        raise LookbackError(f"The audit found {audited.faults} fault{'s' if audited.faults > 1 else ''}.")

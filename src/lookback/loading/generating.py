@@ -1,0 +1,75 @@
+"""The dbt models that `lookback add` writes."""
+
+import re
+from dataclasses import dataclass
+from pathlib import Path
+
+from jinja2 import Environment, PackageLoader, StrictUndefined
+
+from lookback.files import replacing
+from lookback.loading.events import Events
+from lookback.periods import Grain
+from lookback.sql import SPARK
+
+WINDOWS = {Grain.DAY: [7, 28, 91, 364], Grain.WEEK: [4, 13, 26, 52], Grain.MONTH: [3, 6, 12]}
+HORIZON = {Grain.DAY: 28, Grain.WEEK: 4, Grain.MONTH: 1}
+CHURN_HORIZON = {Grain.DAY: 14, Grain.WEEK: 2, Grain.MONTH: 1}
+
+
+@dataclass(frozen=True)
+class Category:
+    """Its name in the staging model, its stored column, and a name for each value that gets a feature."""
+
+    name: str
+    column: str
+    values: dict[str, str]
+
+
+def write(folder: Path, files: dict[str, str]) -> None:
+    """A new folder appears whole. In an old one, the user's other files stay."""
+    if not folder.exists():
+        with replacing(folder) as draft:
+            draft.mkdir()
+            write(draft, files)
+        return
+    for name, text in files.items():
+        if text.strip():
+            with replacing(folder / name) as file:
+                file.write_text(text, encoding="utf-8")
+        else:
+            (folder / name).unlink(missing_ok=True)
+
+
+def _jinja_text(text: str) -> str:
+    """A Jinja string in which nothing can open or close a tag."""
+    quote = '"' if "'" in text else "'"
+    unsafe = rf"[\\{quote}{{}}%#\x00-\x1f\x7f-\x9f\u2028\u2029]"
+    return quote + re.sub(unsafe, lambda mark: f"\\u{ord(mark[0]):04x}", text) + quote
+
+
+def render(events: Events, **columns: object) -> dict[str, str]:
+    environment = Environment(
+        loader=PackageLoader(__package__),
+        variable_start_string="<<",
+        variable_end_string=">>",
+        block_start_string="<%",
+        block_end_string="%>",
+        trim_blocks=True,
+        keep_trailing_newline=True,
+        undefined=StrictUndefined,
+    )
+    environment.filters.update(text=_jinja_text, name=SPARK.name)
+    context = {
+        "name": events.name,
+        "grain": events.grain.value,
+        "windows": WINDOWS[events.grain],
+        "horizon": HORIZON[events.grain],
+        "churn_horizon": CHURN_HORIZON[events.grain],
+        "month_ends_only": events.month_ends_only,
+    }
+    return {
+        template.removesuffix(".jinja").replace("NAME", events.name): environment.get_template(template).render(
+            context | columns
+        )
+        for template in environment.list_templates()
+    }

@@ -1,0 +1,33 @@
+"""A sheet of a workbook as CSV, so that its titles, blanks and text are read as any other file's are."""
+
+import csv
+from datetime import datetime
+from pathlib import Path
+from typing import Any
+
+from python_calamine import CalamineError, CalamineWorkbook
+
+from lookback.errors import LookbackError
+
+MOST_EXACT = 10**15  # a spreadsheet keeps 15 digits
+
+
+def as_csv(path: Path, sheet: str | None, out: Path) -> Path:
+    try:
+        book = CalamineWorkbook.from_path(path)
+        names = [name for name in book.sheet_names if sheet in (None, name) and book.get_sheet_by_name(name).height]
+    except CalamineError as error:
+        raise LookbackError(f"{path} cannot be read as a workbook ({error}). Save it again.") from error
+    if len(names) != 1:
+        raise LookbackError(f"Name the sheet of {path.name} that has the rows with --sheet: {book.sheet_names}.")
+    with out.open("w", encoding="utf-8", newline="") as file:
+        csv.writer(file).writerows(map(_text, row) for row in book.get_sheet_by_name(names[0]).iter_rows())
+    return out
+
+
+def _text(cell: Any) -> Any:
+    if isinstance(cell, float):
+        if cell.is_integer():
+            return int(cell) if abs(cell) < MOST_EXACT else f"{cell:.14E}"
+        return f"{cell:.15g}" + ("0" if f"{cell:.15g}"[-4:-3] == "." else "")  # 1.234 could be a thousand
+    return cell.isoformat(" ") if isinstance(cell, datetime) else cell

@@ -1,0 +1,79 @@
+"""`lookback status`."""
+
+from collections.abc import Iterator
+
+from lookback import duck, engine, sources
+from lookback.errors import LookbackError
+from lookback.modelling import versions
+from lookback.modelling.saved import SavedModel, saved_names
+from lookback.scoring.meaning import require_same_features
+from lookback.sql import DUCKDB, duckdb_path
+from lookback.store import queries
+from lookback.store.online import LookbackOnlineStore
+from lookback.store.readers import column, fastest_reader, local_place
+from lookback.store.repo import open_store
+from lookback.workspace import Workspace
+
+
+def lines(workspace: Workspace) -> Iterator[str]:
+    state = "named in engine.yaml" if workspace.endpoint else "running" if engine.running(workspace) else "stopped"
+    yield f"Workspace {workspace.root}. The engine is {state}."
+    for title, section in (("Sources", _sources), ("Feature tables", _tables), ("Models", _models)):
+        yield title
+        yield from [f"  {line}" for line in section(workspace)] or ["  None yet."]
+
+
+def _sources(workspace: Workspace) -> Iterator[str]:
+    built = workspace.dbt_project / "target" / "run_results.json"
+    with duck.connect(workspace) as connection:
+        for table in sources.raw_tables(workspace):
+            record, path = sources.record(workspace, table), workspace.raw / table / sources.ROWS
+            if "query" in record:
+                yield f"{table}: read in place"
+                continue
+            times = [record["renames"][header] for header, kind in record["kinds"].items() if kind == "timestamp"]
+            span = "".join(f", {end}({DUCKDB.name(time)})::date" for time in times[:1] for end in ("min", "max"))
+            [(rows, *days)] = connection.execute(f"select count(*) {span} from {duckdb_path(path)}").fetchall()
+            parts = [f"{rows:,} rows", *([f"{days[0]} to {days[1]}"] if days else [])]
+            parts += [f"last file {name}" for name in list(record.get("files", {}).values())[-1:]]
+            if not built.exists() or built.stat().st_mtime < path.stat().st_mtime:
+                parts.append("loaded after the last build")
+            yield f"{table}: {', '.join(parts)}"
+
+
+def _tables(workspace: Workspace) -> Iterator[str]:
+    store = open_store(workspace)
+    for view in sorted(store.list_feature_views(), key=lambda view: view.name):
+        table, online = queries.Table.of(view), store.provider.online_store
+        parts = [f"{len(view.features)} features"]
+        if local_place(workspace, table.source):
+            with fastest_reader(workspace, [table.source]) as reader:
+                rows = queries.rows(reader, table)
+                [count], [last] = (
+                    column(reader, f"select {each} from {rows}") for each in ("count(*)", "max(__stamp)")
+                )
+            parts += [f"{count:,} rows", *([f"last stamp {last:%Y-%m-%d %H:%M} UTC"] if last else [])]
+        if not view.online:
+            parts.append("offline only")
+        elif isinstance(online, LookbackOnlineStore):
+            _, entities, stamp = online.note(store.config, view) or (None, 0, None)
+            parts.append(
+                f"{entities:,} entities online as of {stamp:%Y-%m-%d %H:%M} UTC" if stamp else "nothing online"
+            )
+        yield f"{view.name}: {', '.join(parts)}"
+
+
+def _models(workspace: Workspace) -> Iterator[str]:
+    store = open_store(workspace)
+    for name in saved_names(workspace):
+        try:
+            model = SavedModel.load(workspace, name)
+            require_same_features(workspace, store, model)
+        except LookbackError as error:
+            yield f"{name}: {error}"
+            continue
+        card = model.card
+        parts = [f"version {card.version} of {len(versions.kept(workspace, name))}", f"on {', '.join(card.views)}"]
+        parts += [f"test AUC {card.metrics['test']['roc_auc']:.3f}"] if "test" in card.metrics else []
+        parts += [f"last scored as of {path.stem}" for path in sorted((workspace.scores / name).glob("*.parquet"))[-1:]]
+        yield f"{name}: {', '.join(parts)}"

@@ -1,0 +1,123 @@
+"""LightGBM and XGBoost in folds, under a logistic meta-learner.
+
+That learner weighs their log-odds, so the stack is one sum of trees: it is saved as such, and has exact SHAP values.
+"""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import lightgbm
+import numpy as np
+import treelite
+import xgboost
+from imblearn.over_sampling import SMOTE
+from sklearn.linear_model import LogisticRegression
+from sklearn.model_selection import StratifiedKFold, train_test_split
+
+from lookback.modelling.predictors import Predictor
+from lookback.modelling.rows import Rows
+from lookback.modelling.trees import LEAF, Trees
+from lookback.studies.fad.selection import LIGHTGBM_REPEATS, Selection
+
+MOST_TREES, PATIENCE = 500, 50
+STOPPING_SHARE = 0.15
+
+Booster = lightgbm.Booster | xgboost.Booster
+
+
+@dataclass(frozen=True)
+class Stack:
+    members: dict[str, Predictor]  # each library's folds, averaged in log-odds
+    predictor: Predictor
+    boosters: list[tuple[float, Booster]]  # each with its weight in the stack
+    intercept: float
+
+    def shap(self, matrix: np.ndarray) -> np.ndarray:
+        """Rows x inputs, and then the base value. A row adds up to the stack's log-odds."""
+        inputs = self.predictor.preprocessing(matrix)
+        values = np.add.reduce([weight * _shap(booster, inputs) for weight, booster in self.boosters])
+        values[:, -1] += self.intercept
+        return values
+
+
+def stack(
+    rows: Rows, selection: Selection, seed: int, *, folds: int, light: Mapping[str, Any], extreme: Mapping[str, Any]
+) -> Stack:
+    """In each fold, SMOTE sees only the rows that are learned from, and rows of their own decide when to stop."""
+    inputs, labels = selection.inputs, rows.labels
+    fitted: dict[str, list[Booster]] = {"lightgbm": [], "xgboost": []}
+    unseen = np.empty((len(rows), 2))
+    for rest, scored in StratifiedKFold(folds, shuffle=True, random_state=seed).split(inputs, labels):
+        learn, stop = train_test_split(rest, test_size=STOPPING_SHARE, stratify=labels[rest], random_state=seed)
+        balanced = SMOTE(random_state=seed).fit_resample(inputs[learn], labels[learn])
+        pair = _fit_both(balanced, (inputs[stop], labels[stop]), {**light, "seed": seed}, {**extreme, "seed": seed})
+        for i, (boosters, booster) in enumerate(zip(fitted.values(), pair, strict=True)):
+            boosters.append(booster)
+            unseen[scored, i] = _margin(booster, inputs[scored])
+    meta = LogisticRegression().fit(unseen, labels)
+
+    def predictor(weighted: Sequence[tuple[float, Booster]], intercept: float = 0) -> Predictor:
+        trees = _summed(weighted, intercept, inputs.shape[1])
+        importances = np.bincount(selection.encoding.columns, trees.importances(), len(rows.features))
+        return Predictor(selection.encoding, trees, "logit", importances)
+
+    members = {name: predictor([(1 / folds, each) for each in own]) for name, own in fitted.items()}
+    weighted = [
+        (weight / folds, each) for weight, own in zip(meta.coef_[0], fitted.values(), strict=True) for each in own
+    ]
+    return Stack(members, predictor(weighted, meta.intercept_[0]), weighted, meta.intercept_[0])
+
+
+def _fit_both(learn: Any, stop: Any, light: dict[str, Any], extreme: dict[str, Any]) -> tuple[Booster, Booster]:
+    first = lightgbm.train(
+        light | LIGHTGBM_REPEATS | {"objective": "binary"},
+        lightgbm.Dataset(*learn),
+        MOST_TREES,
+        valid_sets=[lightgbm.Dataset(*stop)],
+        callbacks=[lightgbm.early_stopping(PATIENCE, verbose=False)],
+    )
+    second = xgboost.train(
+        extreme | {"objective": "binary:logistic", "base_score": 0.5},
+        xgboost.DMatrix(*learn),
+        MOST_TREES,
+        evals=[(xgboost.DMatrix(*stop), "stop")],
+        callbacks=[xgboost.callback.EarlyStopping(rounds=PATIENCE, save_best=True)],
+        verbose_eval=False,
+    )
+    return first, second
+
+
+def _margin(booster: Booster, inputs: np.ndarray) -> np.ndarray:
+    if isinstance(booster, lightgbm.Booster):
+        return np.asarray(booster.predict(inputs, raw_score=True))
+    return booster.predict(xgboost.DMatrix(inputs), output_margin=True)
+
+
+def _shap(booster: Booster, inputs: np.ndarray) -> np.ndarray:
+    if isinstance(booster, lightgbm.Booster):
+        return np.asarray(booster.predict(inputs, pred_contrib=True))
+    return booster.predict(xgboost.DMatrix(inputs), pred_contribs=True)
+
+
+def _summed(weighted: Sequence[tuple[float, Booster]], intercept: float, inputs: int) -> Trees:
+    """The intercept is a tree of one leaf."""
+    trees = [tuple(np.array([each]) for each in (LEAF, 0.0, intercept, LEAF, LEAF, 0.0))]
+    for weight, booster in weighted:
+        is_light = isinstance(booster, lightgbm.Booster)
+        model = (treelite.frontend.from_lightgbm if is_light else treelite.frontend.from_xgboost)(booster)
+        trees += [_tree(model.get_tree_accessor(i), weight, is_light) for i in range(model.num_tree)]
+    return Trees(inputs, np.array([len(tree[0]) for tree in trees]), *map(np.concatenate, zip(*trees, strict=True)))
+
+
+def _tree(tree: Any, weight: float, is_light: bool) -> tuple[np.ndarray, ...]:
+    left, right, feature = (tree.get_field(name).astype(int) for name in ("cleft", "cright", "split_index"))
+    threshold, output = tree.get_field("threshold"), weight * tree.get_field("leaf_value").astype(float)
+    if not is_light:  # XGBoost goes left below its threshold, and LightGBM at it too
+        threshold = np.nextafter(threshold, np.float32(-np.inf))
+    rows = tree.get_field("data_count" if is_light else "sum_hess").astype(float)
+    for node in np.flatnonzero(left >= 0)[::-1]:  # children come after their parent
+        children = [left[node], right[node]]
+        output[node] = np.average(output[children], weights=rows[children])
+    gain = tree.get_field("gain").astype(float) if len(left) > 1 else np.zeros(1)
+    return np.where(left < 0, LEAF, feature), threshold.astype(float), output, left, right, np.resize(gain, len(left))

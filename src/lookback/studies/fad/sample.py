@@ -1,0 +1,149 @@
+"""The study's products: their first weeks from Feast, their whole curves, and their split by launch date."""
+
+from dataclasses import dataclass
+from datetime import timedelta
+
+import numpy as np
+import pandas as pd
+from pyspark.sql.functions import xxhash64
+
+from lookback import building, dbt, engine, sources
+from lookback.errors import LookbackError
+from lookback.history import NUMERIC
+from lookback.modelling.rows import STAMP, Rows, feature_matrix
+from lookback.modelling.saved import Eligibility
+from lookback.sql import SPARK
+from lookback.store import queries
+from lookback.store.repo import open_store, retrieve_features
+from lookback.workspace import Workspace
+
+ENDING = "_product_features"
+USUAL_DECISION_WEEK = 5
+ELIGIBILITY = Eligibility("early_sales", None, "Fewer than 5 sales by its decision week.", at_least=5)
+MOST_PRODUCTS = 300_000
+HELD_OUT = 0.25
+FEWEST_PRODUCTS = 150
+FEWEST_OF_A_CLASS = {"training": 15, "validation": 3, "test": 3}
+
+
+@dataclass(frozen=True)
+class Source:
+    workspace: Workspace
+    name: str
+    model: str  # the name of its model and report
+    decision_week: int
+
+    @classmethod
+    def open(cls, workspace: Workspace, name: str | None, decision_week: int | None) -> "Source":
+        """Without a name: H&M's files, or else the only source with products. Another week is built, and then holds."""
+        models = (
+            node["name"] for node in dbt.manifest(workspace)["nodes"].values() if node["resource_type"] == "model"
+        )
+        known = [model.removesuffix(ENDING) for model in models if model.endswith(ENDING)]
+        chosen = name or (known[0] if len(known) == 1 else "fashion")
+        if chosen not in known:
+            raise LookbackError(
+                f"Name with --on a source that has products. Built so far: {', '.join(known) or 'none'}. "
+                "For your own orders, pass --product to `lookback add`, then run `lookback build`."
+            )
+        options = sources.saved_options(workspace)
+        weeks = options.get("decision_weeks", {})
+        if decision_week:
+            if decision_week != weeks.get(chosen + ENDING, USUAL_DECISION_WEEK):
+                weeks |= {chosen + ENDING: decision_week}
+                sources.save_options(workspace, options | {"decision_weeks": weeks})
+            building.build(workspace, building.last_as_of(workspace))
+        return cls(workspace, chosen, f"fad_{name}" if name else "fad", weeks.get(chosen + ENDING, USUAL_DECISION_WEEK))
+
+    @property
+    def view(self) -> str:
+        return self.name + ENDING
+
+
+@dataclass(frozen=True)
+class Sample:
+    """`products` has the features, the curve and the `part` of each eligible product with 26 closed weeks."""
+
+    source: Source
+    key: str
+    features: tuple[str, ...]
+    codes: dict[str, dict[str, int]]  # of the categories' values among the training products
+    products: pd.DataFrame
+    funnel: dict[str, int]
+    sales_by_rank: np.ndarray
+    profile: pd.DataFrame
+
+    @property
+    def curves(self) -> np.ndarray:
+        return np.stack(self.products["curve"].tolist())
+
+    def among(self, part: str) -> np.ndarray:
+        return (self.products["part"] == part).to_numpy()
+
+    def parts(self, labels: np.ndarray) -> list[Rows]:
+        """Training, validation and test."""
+        table = self.products
+        matrix, stamps = feature_matrix(table, self.features, self.codes), pd.DatetimeIndex(table[STAMP])
+        rows = Rows(table[self.key].to_numpy(), stamps, self.features, matrix, labels.astype(np.int64))
+        for part, fewest in FEWEST_OF_A_CLASS.items():
+            own = labels[self.among(part)]
+            if min(own.sum(), (~own).sum()) < fewest:
+                raise LookbackError(
+                    f"{own.sum()} of the {len(own)} {part} products of {self.source.name} are fads. The study needs at "
+                    f"least {fewest} fads and {fewest} others there. Load more products, or a longer history."
+                )
+        return [rows.where(self.among(part)) for part in FEWEST_OF_A_CLASS]
+
+
+def retrieve(source: Source) -> Sample:
+    workspace, name = source.workspace, source.name
+    spark = engine.session(workspace)
+    if source.view not in (view.name for view in open_store(workspace).list_feature_views()):
+        raise LookbackError(f"{source.view} has not been built. Run `lookback build`.")
+    table = queries.Table.of(open_store(workspace).get_feature_view(source.view))
+    [key] = table.keys
+    totals = spark.sql(
+        f"select sum(sales) as sold, any(launch_is_visible) as new from {name}_product_weeks group by {SPARK.name(key)}"
+    )
+    [(everything, launches)] = totals.selectExpr("count(*)", "count_if(new)").collect()
+    ranked = totals.orderBy("sold", ascending=False).limit(MOST_PRODUCTS).toArrow()["sold"].to_numpy()
+    mature = spark.table(f"{name}_product_curves").join(spark.table(source.view).select(key, STAMP), key)
+    curves = mature.sort(xxhash64(SPARK.name(key))).limit(MOST_PRODUCTS).toArrow().to_pandas()
+
+    features = tuple(feature for feature, kind in table.features.items() if kind in (*NUMERIC, "string"))
+    products = retrieve_features(workspace, curves[[key, STAMP]], source.view, features)
+    products = products.merge(curves.drop(columns=STAMP), on=key).sort_values([STAMP, key], ignore_index=True)
+    products = products[ELIGIBILITY(products[ELIGIBILITY.feature].to_numpy())]
+    funnel = {"sold": everything, "visible_launch": launches, "mature": len(curves), "eligible": len(products)}
+    if len(products) < FEWEST_PRODUCTS:
+        raise LookbackError(
+            f"The sales of {name} are too thin to learn from. Of {everything:,} products, {len(curves):,} have a "
+            f"visible launch and 26 weeks of history, and {len(products):,} of those have 5 sales in their first "
+            f"{source.decision_week} weeks. The study needs {FEWEST_PRODUCTS}. Load the sales of all customers, or a "
+            "longer history."
+        )
+    products = products.assign(part=split_by_launch(products[STAMP], products["known_at"]))
+    training = products[products["part"] == "training"]
+    codes = {
+        feature: {value: code for code, value in enumerate(sorted(training[feature].dropna().unique()))}
+        for feature in features
+        if table.features[feature] == "string"
+    }
+    profile = engine.read_table(workspace, f"{name}_profile").sort_values("source_table", kind="stable")
+    return Sample(source, key, features, codes, products, funnel, ranked, profile)
+
+
+def split_by_launch(decided: pd.Series, known: pd.Series) -> np.ndarray:
+    """The latest launches are the test. All that is learned from has its label by the test's first decision."""
+    for start in sorted(decided.unique(), reverse=True):
+        test, past = decided >= start, known <= start
+        if test.sum() >= HELD_OUT * (test | past).sum():
+            break
+    if decided[past].nunique() < 2 or past.sum() < test.sum():
+        wait = (known.iloc[0] - decided.iloc[0]) / timedelta(weeks=1)
+        raise LookbackError(
+            f"There is too little history. A label is known {wait:.0f} weeks after the decision, so that long a gap "
+            f"comes before the test, and too few products were launched before it. Load about 18 months or more."
+        )
+    validation = past & (decided > decided[past].quantile(1 - HELD_OUT, interpolation="lower"))
+    return np.select([test, validation, past], ["test", "validation", "training"], "gap")
