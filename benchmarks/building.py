@@ -56,7 +56,7 @@ def _dbt_run(workspace: Workspace, dataset: Dataset, history: str, check: bool) 
             subprocess.run(run, cwd=workspace.dbt_project, check=True, stdout=sys.stderr)
     folder = workspace.table_folder("default", dataset.view)
     figures["on disk, MiB"] = mebibytes(folder)
-    return Outcome(figures, _totals(workspace, folder) if check else {})
+    return Outcome(figures, totals(workspace, folder) if check else {})
 
 
 def _plain_spark(workspace: Workspace, dataset: Dataset) -> Outcome:
@@ -69,10 +69,10 @@ def _plain_spark(workspace: Workspace, dataset: Dataset) -> Outcome:
         plain_spark.features(*plain_spark.order_lines(spark, dataset)).write.parquet(str(folder))
     spark.stop()
     figures["on disk, MiB"] = mebibytes(folder)
-    return Outcome(figures, _totals(workspace, folder))
+    return Outcome(figures, totals(workspace, folder))
 
 
-def _totals(workspace: Workspace, folder: Path) -> dict[str, float]:
+def totals(workspace: Workspace, folder: Path) -> dict[str, float]:
     """A weighted sum of each feature. Ratios over money are left out: in doubles, a total of 0 can be 1e-14."""
     with duck.connect(workspace) as connection:
         rows = connection.sql(f"from read_parquet({DUCKDB.text(f'{folder}/**/*.parquet')})")

@@ -4,11 +4,14 @@ import shlex
 import subprocess
 import sys
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Annotated
 
+import duckdb
 from typer import Option, Typer
 
+from benchmarks.building import totals
 from benchmarks.datasets import lookback, temporary_workspace
 from benchmarks.measuring import HEADING, Comparison, Outcome, measure, timed
 from lookback.workspace import Workspace
@@ -81,6 +84,49 @@ def telco(file: Path, factor: Annotated[list[int], Option(help="Can be repeated.
         with temporary_workspace() as workspace:
             lookback(workspace, "load", file.resolve())
             _report(workspace, f"telco x{each}", {"augment": ["augment", "--factor", each, "--out", "tables"]})
+
+
+@app.command()
+def fad(products: int = 105_000, sales_each: float = 300, seed: int = 1) -> None:
+    """Fads of a simulated retailer, by default of H&M's size."""
+    with temporary_workspace() as workspace:
+        files, size = workspace.root / "files", ["--products", products, "--sales-each", sales_each]
+        lookback(workspace, "simulate", "fashion", "--out", files, "--seed", seed, *size)
+        _report(workspace, "fad", {"load": ["load", files], "build": ["build"], "train": ["train", "fad"]})
+
+
+@app.command()
+def shapes(curves: Annotated[list[int], Option(help="Can be repeated.")], baseline_up_to: int = 4000) -> None:
+    """k-Shape beside tslearn's, which you install first, and the whole of labelling."""
+    from benchmarks import clustering
+
+    print(HEADING)
+    for count in curves:
+        print(*clustering.compare(count, count <= baseline_up_to).lines(), sep="\n", flush=True)
+
+
+@app.command()
+def nightly(customers: int = 100_000, seed: int = 1) -> None:
+    """A week added to two years of a simulated store, beside a full build on the same warm engine."""
+    with temporary_workspace() as workspace:
+        files = workspace.root / "files"
+        lookback(
+            workspace, "simulate", "retail", "--out", files, "--customers", customers, "--weeks", 105, "--seed", seed
+        )
+        lines = duckdb.read_csv(str(files / "rw_sales.csv"))
+        lines.filter("tran_dt < '2021-01-03'").write_csv(str(files / "history.csv"))
+        lines.filter("tran_dt >= '2021-01-03'").write_csv(str(files / "week.csv"))
+        columns = ["--yes", "--split-by", "payment_type_id", "--split-by", "product_id", "--row-key", "order_item_id"]
+        lookback(workspace, "add", files / "history.csv", "--name", "shop", *columns)
+        lookback(workspace, "build")
+
+        def built(steps: Steps) -> Outcome:
+            outcome = measure(_run, workspace, steps, uses_engine=True)
+            return replace(outcome, answer=totals(workspace, workspace.table_folder("default", "shop_features")))
+
+        ours = built({"load": ["load", files / "week.csv", "--into", "shop"], "build": ["build"]})
+        theirs = built({"build": ["build", "--force"]})
+        print(HEADING, *Comparison("nightly", ours, "full build", theirs).lines(), sep="\n")
 
 
 if __name__ == "__main__":

@@ -20,6 +20,11 @@ settings.register_profile("seeded", derandomize=True, deadline=None, database=No
 settings.load_profile("seeded")
 
 
+def pytest_runtest_setup(item):
+    if item.get_closest_marker("slow") and not os.environ.get("LOOKBACK_TEST_SLOW"):
+        pytest.skip("LOOKBACK_TEST_SLOW is not set")
+
+
 @dataclass(frozen=True)
 class Result:
     exit_code: int
@@ -28,6 +33,10 @@ class Result:
     def ok(self):
         assert self.exit_code == 0, self.output
         return self
+
+    def refusal(self):
+        assert self.exit_code == 1, self.output
+        return self.output
 
 
 @pytest.fixture(scope="session")
@@ -65,20 +74,17 @@ def shop_files(tmp_path_factory):
 
 
 @pytest.fixture(scope="session")
-def shop(cli, shop_files):
-    columns = [
-        "--entity",
-        "customer_id",
-        "--time",
-        "tran_dt",
-        "--amount",
-        "dollars",
-        "--quantity",
-        "qty",
-        "--order",
-        "order_id",
-    ]
-    cli("add", shop_files / "rw_sales.csv", "--name", "shop", *columns).ok()
+def add_shop(cli, shop_files):
+    def add(root, name="shop"):
+        columns = "--entity customer_id --time tran_dt --amount dollars --quantity qty --order order_id"
+        cli("add", shop_files / "rw_sales.csv", "--name", name, *columns.split(), cwd=root).ok()
+
+    return add
+
+
+@pytest.fixture(scope="session")
+def shop(cli, workspace, add_shop):
+    add_shop(workspace.root)
     cli("build").ok()
     return "shop"
 
@@ -122,12 +128,12 @@ def scratch_models(workspace):
 
 @pytest.fixture(scope="session")
 def forget(workspace):
-    """Remove sources that a test has loaded, for the same reason."""
+    """Remove sources that a test has loaded and models that it has saved, for the same reason."""
 
     def remove(*names):
         for name in names:
             shutil.rmtree(workspace.dbt_project / "models" / "added" / name, ignore_errors=True)
-            for folder in (*workspace.raw.glob(name), *workspace.raw.glob(f"{name}_*")):
+            for folder in (*workspace.raw.glob(name), *workspace.raw.glob(f"{name}_*"), *workspace.models.glob(name)):
                 shutil.rmtree(folder)
         catalog.tell_dbt(workspace)
 

@@ -1,53 +1,16 @@
 """The macros against the oracle. Each entity is one seeded case, so that a single dbt run checks them all."""
 
-import random
-from dataclasses import astuple
-from datetime import UTC, date, datetime, timedelta
-from decimal import Decimal
+from datetime import date, datetime
 
 import pytest
 
 from features import oracle
-from features.oracle import Event
+from features.seeded import EVENTS, KINDS, assert_same, frame
 from lookback import dbt
 
-KINDS = {"a": "A", "odd": "it's \\ ${env:HOME} %s; --"}
 WINDOWS = {"day": [2, 7, 30], "week": [4, 13], "month": [3]}
 HORIZONS = [1, 3]
-FIRST, LAST = datetime(2019, 11, 20), datetime(2020, 4, 14)  # a year's end and a leap day; ends in mid-period
-EDGES = [datetime(2019, 12, 1), datetime(2020, 1, 1), datetime(2020, 1, 5), datetime(2020, 2, 29), datetime(2020, 3, 1)]
 CUT = date(2020, 3, 1)  # a stamp at all three grains
-
-
-def seeded_events(seed):
-    rng = random.Random(seed)
-
-    def instant():
-        if rng.random() < 0.3:
-            return rng.choice(EDGES) - timedelta(microseconds=rng.choice([0, 1]))
-        return FIRST + (LAST - FIRST) * rng.random()
-
-    events = []
-    for who in [None, "007", "7", *(f"c{i}" for i in range(37))]:
-        for _ in range(rng.choice([1, 2, 5, 40])):
-            amount = rng.choice([None, 0, *[Decimal(rng.randint(-3000, 20_000)) / 100] * 8, Decimal("0.000001")])
-            kind = rng.choice([*KINDS.values(), "new", None])
-            events.append(
-                Event(who, instant(), amount and Decimal(amount), rng.randint(-1, 3), str(rng.randrange(6)), kind)
-            )
-    return [
-        *events,
-        Event("cancels", datetime(2020, 1, 6, 9), Decimal("19.99"), 1, "1", "A"),
-        Event("cancels", datetime(2020, 1, 6, 17), Decimal("-19.99"), -1, "2", "A"),
-        Event("only returns", datetime(2020, 1, 6), Decimal("-5"), -1, "1", "A"),
-        Event("huge", FIRST, Decimal("4000000000000000"), 1, "1", "A"),
-        Event("huge", datetime(2020, 3, 10), Decimal("0.07"), 1, "2", "A"),
-        Event(None, datetime(2020, 2, 29, 12), Decimal(1), 1, "1", "A"),  # so that the cut data is complete to the cut
-        Event(None, LAST, Decimal(1), 1, "1", "A"),
-    ]
-
-
-EVENTS = seeded_events(2020)
 
 
 def model(macro, events, grain, more):
@@ -68,12 +31,7 @@ def feature_model(events, grain, more=""):
 
 @pytest.fixture(scope="module")
 def table(workspace, spark, scratch_models):
-    rows = [
-        (who, at.replace(tzinfo=UTC), None if m is None else Decimal(m), *rest)
-        for who, at, m, *rest in map(astuple, EVENTS)
-    ]
-    schema = "who string, at timestamp, amount decimal(24, 6), quantity int, `order` string, kind string"
-    spark.createDataFrame(rows, schema).write.saveAsTable("seeded")
+    frame(spark).write.saveAsTable("seeded")
     # Also in another order and in other partitions, which must not matter either.
     spark.table("seeded").where(f"at < '{CUT}'").repartition(3, "order").write.saveAsTable("seeded_cut")
     models = {"month_ends": feature_model("seeded", "week", "history='month_ends'")}
@@ -93,19 +51,6 @@ def table(workspace, spark, scratch_models):
         return keyed
 
     return read
-
-
-def assert_same(actual, expected):
-    assert actual.keys() == expected.keys()
-    for key, row in expected.items():
-        assert actual[key].keys() == row.keys()
-        for name, value in row.items():
-            if isinstance(value, Decimal) and abs(value) < 10**9:
-                assert actual[key][name] == float(value), (key, name)  # the very double that is nearest
-            elif isinstance(value, float | Decimal):
-                assert actual[key][name] == pytest.approx(float(value), rel=1e-14), (key, name)
-            else:
-                assert actual[key][name] == value, (key, name)
 
 
 @pytest.mark.parametrize("grain", WINDOWS)

@@ -21,7 +21,7 @@ def plain_dbt(workspace, *arguments):
 def retail(workspace, spark, cli, shared_data, forget):
     cli("load", shared_data / "retail").ok()
     plain_dbt(workspace, "run", "--select", "retail", "--vars", "as_of: 2020-12-06")
-    labels = spark.table("retail_labels")
+    labels = spark.table("retail_labels").drop("stamp_month")
     yield spark.table("retail_features").join(labels, ["customer_id", "event_timestamp"], "full").toPandas()
     forget("retail")
 

@@ -5,6 +5,7 @@ from datetime import UTC, datetime
 from decimal import Decimal
 from pathlib import Path
 
+import openpyxl
 import pandas as pd
 import pytest
 
@@ -31,7 +32,9 @@ def load(workspace, tmp_path):
         with raw.open_files(workspace, [path], Spelling(**spelling)) as upload:
             kinds = {upload.column(column): kind for column, kind in KINDS.items()}
             draft = raw.prepare(upload, "table", kinds, names.distinct_names(upload.types))
-            rows = [tuple(row.values()) for row in upload.connection.sql("from typed").to_arrow_table().to_pylist()]
+            rows = [
+                tuple(map(row.get, KINDS)) for row in upload.connection.sql("from typed").to_arrow_table().to_pylist()
+            ]
             unusable = draft.folder / raw.UNUSABLE
             return rows, draft.summary(), pd.read_parquet(unusable) if unusable.exists() else None
 
@@ -135,3 +138,36 @@ def test_amounts(expression, sql):
 def test_an_amount_is_only_arithmetic(expression):
     with pytest.raises(LookbackError):
         amount_sql(expression)
+
+
+def test_spaces_json_lines_and_a_workbook(load, tmp_path):
+    assert load('who  at amount kind\n007 2020-01-13 00:00 1234.5 "café"\n', "file.txt")[0] == ROWS[:1]
+    lines = '{"who": "007", "at": "2020-01-13", "amount": 1234.5, "kind": "café"}\n\n'
+    assert load(lines + '{"at": 1580688000, "amount": -2, "who": 17850.0}\n', "file.jsonl")[0] == ROWS[:2]
+
+    book = openpyxl.Workbook()
+    for row in [["Orders"], [], list(KINDS), *((who, at.replace(tzinfo=None), *rest) for who, at, *rest in ROWS)]:
+        book.active.append(row)
+    book.active["A5"] = 17850
+    book.create_sheet("Notes").append(["Nothing here"])
+    book.save(tmp_path / "file.xlsx")
+    assert load(None, "file.xlsx", sheet="Sheet")[0] == ROWS
+    with pytest.raises(LookbackError, match="--sheet"):
+        load(None, "file.xlsx")
+
+
+def test_a_time_without_an_offset_is_in_the_given_zone(load):
+    rows, *_ = load(dated("2020-01-13 01:00", "13/07/2020 02:00", "2020-02-04T00:00Z"), timezone="Europe/Berlin")
+    assert [f"{row[1].astimezone(UTC):%m-%d %H}" for row in rows] == ["01-13 00", "07-13 00", "02-04 00"]
+
+
+def test_columns_are_proposed_and_nothing_is_loaded_unasked(workspace, cli, tmp_path):
+    (tmp_path / "export.csv").write_text(
+        "Status,Order No,Client ID,Created,Order Date,Qty,Unit Price\na,1,7,x,2020-01-13,2,3\n"
+    )
+    output = cli("add", tmp_path / "export.csv", "--name", "proposed").refusal()
+    assert (
+        """--entity 'Client ID' --time 'Order Date' --amount 'Qty * "Unit Price"' --quantity Qty --order 'Order No'"""
+        in output
+    )
+    assert not (workspace.raw / "proposed").exists()

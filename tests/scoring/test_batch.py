@@ -8,7 +8,7 @@ import pytest
 from lookback.history import History
 from lookback.modelling.calibration import Calibration
 from lookback.modelling.saved import SavedModel
-from lookback.scoring import batch
+from lookback.scoring import batch, latest
 
 
 @pytest.fixture(scope="module")
@@ -52,7 +52,7 @@ def test_the_list_agrees_with_the_online_features(ranked, workspace, store, trai
 
 
 def test_a_csv_scored_in_pieces_holds_the_same_list(ranked, workspace, trained, tmp_path, monkeypatch):
-    monkeypatch.setattr(batch, "ENTITIES_AT_ONCE", 100)
+    monkeypatch.setattr(latest, "ENTITIES_AT_ONCE", 100)
     top = batch.score(workspace, trained, tmp_path / "new folder" / "scores.CSV")
     written = pd.read_csv(tmp_path / "new folder" / "scores.CSV", dtype={"customer_id": str}, parse_dates=["as_of"])
     pd.testing.assert_frame_equal(written, ranked, check_dtype=False)

@@ -2,15 +2,15 @@ import os
 import shutil
 import socket
 import subprocess
-import sys
-import time
-from contextlib import suppress
 
-import httpx
+import numpy as np
 import pandas as pd
 import psutil
 import pytest
+from fastapi.testclient import TestClient
+from prometheus_client.parser import text_string_to_metric_families
 
+import processes
 from lookback.scoring import server
 
 
@@ -19,23 +19,9 @@ def client(workspace, trained, tmp_path_factory):
     """`lookback serve` on a copy of the workspace that has no engine, no tables and no Java."""
     root = tmp_path_factory.mktemp("serving") / "copy"
     shutil.copytree(workspace.root, root, ignore=shutil.ignore_patterns("engine", "warehouse", "raw", "target"))
-    with socket.create_server(("127.0.0.1", 0)) as free:
-        port = free.getsockname()[1]
-    command = [sys.executable, "-m", "lookback", "serve", "--port", str(port)]
-    with (
-        subprocess.Popen(command, cwd=root, env=os.environ | {"PATH": "", "JAVA_HOME": str(root)}) as process,
-        httpx.Client(base_url=f"http://127.0.0.1:{port}", timeout=60, trust_env=False) as client,
-    ):
-        try:
-            while process.poll() is None:
-                with suppress(httpx.ConnectError):
-                    client.get("/health")
-                    break
-                time.sleep(0.1)
-            yield client
-            assert not psutil.Process(process.pid).children()
-        finally:
-            process.terminate()
+    with processes.serving(root, PATH="", JAVA_HOME=str(root)) as (process, client):
+        yield client
+        assert not psutil.Process(process.pid).children()
 
 
 def ask(client, *ids):
@@ -94,3 +80,48 @@ def test_a_port_that_is_taken(cli):
         result = cli("serve", "--port", taken.getsockname()[1])
     assert result.exit_code == 1
     assert "already in use. Choose another with --port" in result.output
+
+
+def test_a_page_that_points_its_own_name_at_loopback_is_refused(client):
+    assert client.get("/health", headers={"Host": "shop.example"}).status_code == 400
+
+
+def test_metrics_count_requests_and_entities(client):
+    def sample(name, **labels):
+        families = text_string_to_metric_families(client.get("/metrics").text)
+        return sum(each.value for f in families for each in f.samples if (each.name, each.labels) == (name, labels))
+
+    def counts():
+        requests = sample("lookback_requests_total", route="/score/{model}", status="200")
+        return np.array([requests, sample("lookback_entities_total", model="propensity_shop", scored="false")])
+
+    before = counts()
+    ask(client, "4", "nobody", "nobody")
+    assert list(counts() - before) == [1, 2]
+
+
+def test_schemathesis_finds_no_fault(client, tmp_path):
+    (tmp_path / "schemathesis.toml").write_text(
+        'parameters."path.model" = "propensity_shop"\nchecks.negative_data_rejection.expected-statuses = ["4xx"]'
+    )
+    command = [processes.program("schemathesis"), "run", f"{client.base_url}/openapi.json", "--seed", "1", "-n", "50"]
+    # Which key an entity needs depends on the model, so the schema accepts more than any one model does.
+    command += ["--exclude-checks", "positive_data_acceptance"]
+    done = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True, env=os.environ | {"NO_PROXY": "*"})
+    assert done.returncode == 0, done.stdout
+
+
+@pytest.mark.parametrize("key", ["", "short"])
+def test_any_address_but_loopback_needs_a_key(cli, monkeypatch, key):
+    monkeypatch.setenv("LOOKBACK_API_KEY", key)
+    assert "Set LOOKBACK_API_KEY" in cli("serve", "--host", "0.0.0.0").refusal()
+
+
+def test_with_a_key_only_its_holders_get_answers(workspace, trained):
+    with TestClient(server.make_app(workspace, "k" * 16)) as keyed:
+        for headers in ({}, {"Authorization": "Bearer " + "k" * 15}):
+            assert keyed.post(f"/score/{trained}", json={"entities": []}, headers=headers).status_code == 401
+            assert keyed.get("/metrics", headers=headers).status_code == 401
+        assert keyed.get("/health").json() == {"status": "ok"}
+        keyed.headers["Authorization"] = "Bearer " + "k" * 16
+        assert ask(keyed, "4")[0]["probability"] > 0

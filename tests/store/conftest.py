@@ -1,16 +1,11 @@
 """Feast stores over small tables in the shared engine, with our plug-ins or Feast's own."""
 
-import os
-import shutil
-import socket
-import subprocess
-import time
 import uuid
 
 import pytest
-import redis
 from feast import FeatureStore, RepoConfig
 
+import processes
 from lookback.store.repo import open_store
 from store.cases import SHOP, TABLES, USER, views
 
@@ -24,20 +19,8 @@ def tables(spark):
 
 @pytest.fixture(scope="session")
 def redis_port(tmp_path_factory):
-    if not shutil.which("redis-server") and not os.environ.get("CI"):
-        pytest.skip("redis-server is not installed")
-    with socket.create_server(("127.0.0.1", 0)) as free:
-        port = free.getsockname()[1]
-    command = ["redis-server", "--bind", "127.0.0.1", "--port", str(port), "--save", "", "--loglevel", "warning"]
-    with subprocess.Popen(command, cwd=tmp_path_factory.mktemp("redis"), stdout=subprocess.DEVNULL) as server:
-        while server.poll() is None:
-            try:
-                redis.Redis("127.0.0.1", port).ping()
-                break
-            except redis.ConnectionError:
-                time.sleep(0.05)
+    with processes.redis(port := processes.free_port(), tmp_path_factory.mktemp("redis")):
         yield port
-        server.terminate()
 
 
 @pytest.fixture(scope="session")

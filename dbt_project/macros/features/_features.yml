@@ -7,8 +7,8 @@ macros:
       and marks the model as a feature view. docs/features.md lists the columns.
     arguments:
       - &events {name: events, type: relation, description: One row for each event.}
-      - &entity {name: entity, type: column, description: Who. Rows where it is null are left out.}
-      - &time {name: time, type: column, description: "When, as a date or a timestamp. Days end at midnight UTC."}
+      - &entity {name: entity, type: column, description: "Who: a column, or a list of them. Rows with a null key are left out."}
+      - &time {name: time, type: column, description: "When, as a date or a timestamp. Days end at midnight in `timezone`."}
       - &grain {name: grain, type: string, description: "`day`, `week` (Sunday to Saturday) or `month`."}
       - {name: windows, type: "list[int]", description: "Lengths in periods, besides the single period."}
       - &measures
@@ -24,12 +24,28 @@ macros:
       - name: trends
         type: optional[list[str]]
         description: The measures to divide across neighbouring windows. By default the first.
+      - {name: lifetime, type: "list[str]", description: Measures or splits to total since the first event.}
+      - {name: rates, type: "list[str]", description: Measures or splits to divide by the days observed.}
+      - {name: lags, type: "dict[str, list[int]]", description: "For each measure, how many periods back."}
+      - {name: slopes, type: "list[str]", description: Measures whose change per period is fitted in each window.}
+      - {name: decays, type: "dict[str, list[int]]", description: "For each measure, half-lives in periods."}
+      - {name: since, type: "dict[str, str]", description: "A name and a condition, for the days since it last held."}
+      - {name: latest, type: "dict[str, str]", description: "A name and SQL, for its last value that was not null."}
+      - name: statistics
+        type: dict[str, str]
+        description: >
+          A name and one call of min, max, mean, variance, stddev, first, last, distinct, approx_distinct, percentile or
+          mode, over the events of each window.
+      - name: attributes
+        type: list[any]
+        description: "Dimension tables, each with `from`, `columns` and, optionally, `entity` and `valid_from`."
       - &active {name: active, type: string, description: SQL that is true of a purchase. By default every event is one.}
       - &flag {name: flag, type: string, description: The name of the column that says whether there was one.}
       - &history
         name: history
         type: optional[string]
         description: "`all`, or `month_ends` for the last period of each month and the latest. By default the var `history`, or `all`."
+      - &timezone {name: timezone, type: "optional[string]", description: Where the business day ends. By default UTC.}
 
   - name: forward_labels
     description: What each entity did in the periods after each stamp. A label is null until its whole horizon has closed.
@@ -42,4 +58,6 @@ macros:
       - *measures
       - *active
       - *flag
+      - {name: once, type: bool, description: Whether an entity's rows end at its first such event.}
       - *history
+      - *timezone

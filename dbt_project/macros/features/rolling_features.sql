@@ -23,7 +23,7 @@
 {%- set quotients = [] -%}
 {%- for name in lookback.with_parts(rates, parsed, 'rates') -%}
     {%- for span in spans -%}
-        {%- set days = 'least(tenure_days, ' ~ lookback.days_in_window(span, grain) ~ ')' -%}
+        {%- set days = 'nvl2(tenure_days, least(tenure_days, ' ~ lookback.days_in_window(span, grain) ~ '), null)' -%}
         {%- do quotients.append((name ~ '_per_day' ~ suffix[span], name ~ suffix[span], days)) -%}
     {%- endfor -%}
     {%- do quotients.append((name ~ '_per_day_lifetime', name ~ '_lifetime', 'tenure_days')) -%}

@@ -2,7 +2,7 @@
 {%- set key, day = adapter.quote(product), lookback.day_of('sales.' ~ adapter.quote(time), timezone) -%}
 {%- set count = (saved_options() if saved_options is defined else {}).get('decision_weeks', {}).get(this.name, 5) -%}
 {{- config(meta={'feature_view': {
-    'entities': [product], 'timezone': timezone or 'UTC', 'not_features': ['launch_week'], 'weeks': weeks.identifier,
+    'entities': [product], 'timezone': timezone or 'UTC', 'not_features': ['launch_week'],
 }}) -}}
 
 with early as ({{ lookback.first_weeks(weeks, product, count) }}),

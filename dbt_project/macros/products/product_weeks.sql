@@ -1,5 +1,6 @@
 {% macro product_weeks(sales, product, time, buyer, channel=none, quiet_weeks=8, timezone=none) %}
 {%- set key = adapter.quote(product) -%}
+{{- config(meta={'product_weeks': true}) -}}
 with closed as (
     select {{ lookback.period_of('as_of', 'week') }} - 1 as last_period
     from (select {{ lookback.as_of_date(sales, time, timezone) }} as as_of)

@@ -83,9 +83,11 @@ def _view(node: dict[str, Any], graph: dict[str, Any], schema: pa.Schema, entiti
         if entities.setdefault(key, Entity(name=key, value_type=value_type)).value_type != value_type:
             raise LookbackError(f"The key {key} has another type in {name} than elsewhere. Cast it to string in both.")
 
-    tags = {tag: declared[tag] for tag in ("grain", "timezone", "event_time", "weeks") if tag in declared}
+    tags = {tag: declared[tag] for tag in ("grain", "timezone", "event_time") if tag in declared}
     if parents := [graph["nodes"][each] for each in node["depends_on"]["nodes"] if each in graph["nodes"]]:
         tags["events"] = parents[0]["relation_name"] or ""
+    if weeks := [each["alias"] for each in parents if "product_weeks" in each["config"]["meta"]]:
+        tags["weeks"] = weeks[0]
     source = SparkSource(
         name=name,
         table=f"{node['schema']}.{node['alias']}",

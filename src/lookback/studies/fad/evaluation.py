@@ -99,11 +99,15 @@ def _case(model: SavedModel, stack: Stack, test: Rows, row: int, opposites: Rows
     """Each of the strongest drivers, and then all of them, gets the value that is typical of `opposites`."""
     card, own, columns = model.card, test.matrix[row], stack.predictor.preprocessing.sources
     *pulls, base = stack.shap(own[None])[0]
-    drivers = columns[np.argsort(np.array(pulls) * (-1 if flagged else 1), kind="stable")[:DRIVERS]]
-    typical = own.copy()
-    for column in drivers:
-        values = pd.Series(opposites.matrix[:, column])
-        typical[column] = values.mode().get(0, np.nan) if card.features[column] in card.codes else values.median()
+    typical = np.array(
+        [
+            values.mode().get(0, np.nan) if name in card.codes else values.median()
+            for name, values in pd.DataFrame(opposites.matrix, columns=list(card.features)).items()
+        ]
+    )
+    strongest = columns[np.argsort(np.array(pulls) * (-1 if flagged else 1), kind="stable")]
+    drivers = strongest[typical[strongest] != own[strongest]][:DRIVERS]
+    typical = np.where(np.isin(np.arange(len(own)), drivers), typical, own)
     changed = np.array([*(np.where(np.arange(len(own)) == column, typical, own) for column in drivers), typical])
     rescored = model.predict(changed)["probability"]
 

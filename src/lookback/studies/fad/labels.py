@@ -12,7 +12,7 @@ FEWEST_SALES = 20  # below this, a curve's shape is luck
 PENALTY = 2
 LATEST_PEAK = 10
 LAST_WEEKS = 4
-LEAST_FALL = 0.9  # a lasting product often falls by half after its launch
+LEAST_FALL = 0.8  # a lasting product often falls by half after its launch
 SPIKE_LIKENESS = 0.85
 
 

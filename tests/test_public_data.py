@@ -1,4 +1,4 @@
-"""Online Retail II, from the published file to online features, against pandas."""
+"""Public files as their publishers ship them."""
 
 import pandas as pd
 import pytest
@@ -27,3 +27,14 @@ def test_online_retail(workspace, cli, shared_data, forget):
     found = open_store(workspace).get_online_features(features, {"customer_id": list(sales.index)}).to_df()
     assert list(found.sales_13w) == pytest.approx(list(sales), abs=1e-6)
     assert list(found.recency_days) == pytest.approx(list((stamp - last).dt.days), nan_ok=True)
+
+
+@pytest.mark.slow
+def test_samples_that_are_too_thin_build_and_say_why_they_cannot_train(cli, shared_data, forget):
+    try:
+        cli("load", shared_data / "hm", shared_data / "sparkify").ok()
+        cli("build").ok()
+        assert "too thin to learn from" in cli("train", "fad").refusal()
+        assert "nobody in it cancels" in cli("train", "churn").refusal()
+    finally:
+        forget("fashion", "sparkify")

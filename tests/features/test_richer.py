@@ -1,0 +1,114 @@
+"""The features beyond window totals against brute force, with a composite key and in a zone that changes its clocks."""
+
+import math
+import statistics
+from collections import Counter
+from dataclasses import replace
+from datetime import UTC, date, datetime
+from zoneinfo import ZoneInfo
+
+import numpy as np
+import pytest
+
+from features import oracle, seeded
+from lookback import dbt
+
+ZONE = ZoneInfo("America/New_York")
+TIERS = [
+    (f"c{i}", datetime(2020, month, 5, hour, tzinfo=UTC), f"tier {month}")
+    for i, hour in enumerate((0, 4, 5, 6) * 5)  # the week closes at 05:00 UTC on 5 January
+    for month in (1, 3)
+]
+MODEL = """{{ rolling_features(
+    'rich_events', entity=['who', 'shop'], time='at', grain='week', windows=[4], timezone='America/New_York',
+    active='amount > 0',
+    measures={'sales': 'sum(amount)', 'units': 'sum(quantity)', 'a_sales': "sum(amount) filter (where kind = 'A')"},
+    lifetime=['sales'], rates=['units'], lags={'sales': [1, 3]}, slopes=['sales'], decays={'sales': [2]},
+    since={'return': 'amount < 0'}, latest={'last_kind': 'kind'},
+    statistics={
+        'least': 'min(amount)', 'most': 'max(amount)', 'typical': 'mean(amount)', 'spread': 'variance(amount)',
+        'opening': 'first(amount)', 'closing': 'last(amount)', 'kinds': 'distinct(kind)',
+        'about_kinds': 'approx_distinct(kind)', 'middle': 'percentile(quantity, 0.5)', 'usual': 'mode(quantity)',
+        'most_a': "max(amount) filter (where kind = 'A')",
+    },
+    attributes=[{'from': 'rich_tiers', 'entity': ['customer', 'shop'], 'columns': ['tier'], 'valid_from': 'since'}],
+) }}"""
+
+
+def local(instant):
+    return instant.replace(tzinfo=UTC).astimezone(ZONE).replace(tzinfo=None)
+
+
+def expected_row(who, own, stamp):
+    def week(ago):
+        return oracle.within(own, oracle.moved(stamp, -ago - 1, "week"), oracle.moved(stamp, -ago, "week"))
+
+    def days_since(events, pick):
+        return (stamp - pick(event.at.date() for event in events)).days if events else None
+
+    past = oracle.within(own, date.min, stamp)
+    sales = [float(oracle.money(week(ago))) for ago in range(30)]
+    tenure = days_since([event for event in past if event.buys], min)
+    closes = datetime(stamp.year, stamp.month, stamp.day, tzinfo=ZONE)
+    tiers = [tier for customer, since, tier in TIERS if (customer, "0") == who and since < closes]
+    row = {
+        "event_timestamp": closes,
+        "sales_lifetime": oracle.money(past),
+        "units_per_day_lifetime": oracle.over(sum(event.quantity for event in past), tenure),
+        "sales_lag_1w": sales[1],
+        "sales_lag_3w": sales[3],
+        "sales_slope_4w": np.polyfit(range(4), sales[3::-1], 1)[0],
+        "sales_decayed_2w": sum(each * 0.5 ** (ago / 2) for ago, each in enumerate(sales)),
+        "days_since_return": days_since([event for event in past if (event.amount or 0) < 0], max),
+        "last_kind": max(((event.at, event.kind) for event in past if event.kind), default=[None])[-1],
+        "tier": tiers[-1] if tiers else None,
+    }
+    for span, end in ((1, ""), (4, "_4w")):
+        seen = [event for ago in range(span) for event in week(ago)]
+        amounts = [float(m) for _, m in sorted((event.at, event.amount) for event in seen if event.amount is not None)]
+        of_a = [event.amount for event in seen if event.kind == "A" and event.amount is not None]
+        units, kinds = sorted(event.quantity for event in seen), {event.kind for event in seen} - {None}
+        values = {
+            "a_sales": sum(of_a),
+            "units_per_day": oracle.over(sum(units), tenure and min(tenure, 7 * span)),
+            "least": min(amounts, default=None),
+            "most": max(amounts, default=None),
+            "typical": statistics.mean(amounts) if amounts else None,
+            "spread": statistics.variance(amounts) if len(amounts) > 1 else None,
+            "opening": amounts[0] if amounts else None,
+            "closing": amounts[-1] if amounts else None,
+            "kinds": len(kinds),
+            "about_kinds": len(kinds),
+            "middle": units[math.ceil(len(units) / 2) - 1] if units else None,
+            "usual": Counter(units).most_common(1)[0][0] if units else None,
+            "most_a": max(of_a, default=None),
+        }
+        row |= {name + end: value for name, value in values.items()}
+    return row
+
+
+def test_every_kind_of_feature_equals_brute_force(workspace, spark, scratch_models):
+    events = seeded.frame(spark).where("who is null or who != 'huge'").selectExpr("*", "int(`order`) % 2 as shop")
+    events.write.saveAsTable("rich_events")
+    tiers = spark.createDataFrame(TIERS, "customer string, since timestamp, tier string").selectExpr("*", "0 as shop")
+    tiers.write.saveAsTable("rich_tiers")
+    with scratch_models(rich=MODEL):
+        dbt.run(workspace, "run", "--select", "rich")
+    found = {
+        ((row["who"], row["shop"]), row["period_end"] + oracle.DAY): row
+        for row in spark.table("rich").toArrow().to_pylist()
+    }
+
+    keyed = [
+        replace(event, who=event.who and (event.who, str(int(event.order) % 2)), at=local(event.at))
+        for event in seeded.EVENTS
+        if event.who != "huge"
+    ]
+    expected = {(who, stamp): expected_row(who, own, stamp) for who, stamp, own, _ in oracle.grid(keyed, "week")}
+    assert found.keys() == expected.keys()
+    for key, row in expected.items():
+        for name, value in row.items():
+            if isinstance(value, str | datetime | None):
+                assert found[key][name] == value, (key, name)
+            else:
+                assert float(found[key][name]) == pytest.approx(float(value), rel=1e-9, abs=1e-9), (key, name)

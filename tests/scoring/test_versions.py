@@ -1,0 +1,98 @@
+"""A server through changes of its model, its values and its store."""
+
+import threading
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
+
+import pytest
+from fastapi.testclient import TestClient
+
+import processes
+from lookback.errors import LookbackError
+from lookback.modelling import versions
+from lookback.modelling.calibration import Calibration
+from lookback.modelling.saved import SavedModel
+from lookback.scoring import server
+from lookback.scoring.online import Scorer
+from lookback.store import materialize
+from lookback.store.repo import open_store
+
+QUESTION = {"entities": [{"customer_id": "4"}]}
+
+
+def publish(workspace):
+    store = open_store(workspace)
+    materialize.publish(store, store.get_feature_view("shop_features"))
+
+
+def test_no_request_fails_through_materializing_a_new_model_and_a_rollback(workspace, cli, trained, forget):
+    model = SavedModel.load(workspace, trained).with_card(name="swapped")
+    versions.save(workspace, model)
+    answers, over = [], threading.Event()
+
+    def ask():
+        while not over.is_set():
+            answers.append(client.post("/score/swapped", json=QUESTION))
+
+    def served(version):
+        seen = len(answers)
+        processes.wait_until(lambda: any(each.json().get("version") == version for each in answers[seen + 20 :]))
+
+    with processes.serving(workspace.root) as (_, client), ThreadPoolExecutor() as pool:
+        askers = [pool.submit(ask) for _ in range(4)]
+        try:
+            served(1)
+            publish(workspace)
+            versions.save(workspace, replace(model, calibration=Calibration(slope=0)))
+            served(2)
+            publish(workspace)
+            assert "version 1" in cli("rollback", "swapped").ok().output
+            served(1)
+            assert "Its versions: 1, 2" in cli("rollback", "swapped").refusal()
+        finally:
+            over.set()
+            for each in askers:
+                each.result()
+    forget("swapped")
+    assert {each.status_code for each in answers} == {200}
+    scores = {(each.json()["version"], each.json()["scores"][0]["probability"]) for each in answers}
+    assert scores == {(1, Scorer.open(trained, workspace).score(QUESTION["entities"])[0]["probability"]), (2, 0.5)}
+
+
+def test_redis_going_away(workspace, trained, tmp_path, monkeypatch):
+    monkeypatch.setenv("LOOKBACK_ONLINE_STORE", f"redis://127.0.0.1:{(port := processes.free_port())}")
+    with processes.redis(port, tmp_path):
+        publish(workspace)
+        client = TestClient(server.make_app(workspace), base_url="http://localhost")
+        before = client.post(f"/score/{trained}", json=QUESTION).json()
+    assert before["scores"][0]["probability"] > 0
+    assert client.post(f"/score/{trained}", json=QUESTION).status_code == 503
+    with pytest.raises(LookbackError, match="Redis, the online store, failed"):
+        publish(workspace)
+    with processes.redis(port, tmp_path):
+        store = open_store(workspace)
+        materialize.publish(store, store.get_feature_view("shop_features"), force=False)  # as a build does
+        assert client.post(f"/score/{trained}", json=QUESTION).json() == before
+
+
+def test_a_redefined_feature_is_named_and_refused_until_the_edit_is_undone(workspace, cli, trained, tmp_path):
+    model = workspace.dbt_project / "models" / "added" / "shop" / "shop_features.sql"
+    before, scorer = model.read_text(), Scorer.open(trained, workspace)
+    scores = scorer.score(QUESTION["entities"])
+    model.write_text(before.replace("sum(quantity)", "sum(2 * quantity)"))
+    try:
+        assert "were redefined after its training: units, units_4w" in cli("build").ok().output
+        assert "redefined" in cli("score", trained, "--out", tmp_path / "scores.csv").refusal()
+        with pytest.raises(LookbackError, match="redefined"):
+            scorer.score(QUESTION["entities"])
+    finally:
+        model.write_text(
+            before.replace("measures={", "measures={'lines': 'count(*)',").replace(
+                "ratios=", "trends=['sales'], ratios="
+            )
+        )
+        harmless = cli("build").ok().output
+        after = scorer.score(QUESTION["entities"])
+        model.write_text(before)
+        cli("build").ok()
+    assert ("Warning" in harmless, after) == (False, scores)

@@ -1,0 +1,156 @@
+"""The study on a simulated retailer, checked against its planted truth and its raw file."""
+
+import json
+import sys
+
+import numpy as np
+import pandas as pd
+import pytest
+from modelling import made_up
+from scipy.signal import correlate
+from scipy.special import expit
+from scipy.stats import zscore
+from sklearn.metrics import adjusted_rand_score, average_precision_score, precision_score, recall_score
+
+from lookback.modelling.lstm import Lstm
+from lookback.scoring.online import Scorer
+from lookback.studies.fad import boosting, kshape, network, selection
+
+IDS = {"article_id": str}
+
+
+@pytest.fixture(scope="module")
+def files(cli, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("fashion")
+    cli("simulate", "fashion", "--out", folder, "--products", 1200, "--sales-each", 300, "--seed", 1).ok()
+    return folder
+
+
+@pytest.fixture(scope="module")
+def report(workspace, cli, files, forget):
+    cli("load", files).ok()
+    cli("build").ok()
+    cli("train", "fad").ok()
+    yield workspace.reports / "fad"
+    forget("fashion", "fad")
+
+
+@pytest.fixture(scope="module")
+def sales(files):
+    lines = pd.read_csv(files / "transactions_train.csv", dtype=IDS, parse_dates=["t_dat"])
+    week = lines["t_dat"].dt.to_period("W-SAT").dt.start_time
+    return lines.assign(age=(week - week.groupby(lines["article_id"]).transform("min")).dt.days // 7)
+
+
+def table(report, name):
+    return pd.read_csv(report / "tables" / f"{name}.csv", dtype=IDS)
+
+
+def features(spark):
+    return spark.table("fashion_product_features").toArrow().to_pandas().set_index("article_id").sort_index()
+
+
+def test_the_labels_recover_the_planted_fads(report, files):
+    both = table(report, "labels").merge(pd.read_csv(files / "truth.csv", dtype=IDS), on="article_id")
+    assert precision_score(both["kind"] == "fad", both["fad"]) > 0.75
+    assert recall_score(both["kind"] == "fad", both["fad"]) > 0.8
+
+
+def test_average_precision_is_twice_the_prior_on_launches_after_all_labels_were_known(report):
+    metrics, predictions = json.loads((report / "metrics.json").read_text()), table(report, "test_predictions")
+    assert metrics["test"]["pr_auc"] == pytest.approx(
+        average_precision_score(predictions["fad"], predictions["probability"])
+    )
+    assert metrics["test"]["pr_auc"] > 2 * predictions["fad"].mean()
+    learned = table(report, "labels").query("part in ('training', 'validation')")
+    known = pd.to_datetime(learned["launch_week"], utc=True).max() + pd.Timedelta(weeks=26)
+    assert known <= pd.to_datetime(predictions["as_of"]).min()
+    assert set(table(report, "counterfactuals")["case"]) >= {"caught"}
+
+
+def test_features_equal_those_of_the_raw_file(report, spark, sales):
+    found = features(spark)
+    early = sales[(sales["age"] < 5) & sales["article_id"].isin(found.index)]
+    curves = pd.crosstab(early["article_id"], early["age"]).to_numpy(float)
+    before, now, after = curves[:, :-2], curves[:, 1:-1], curves[:, 2:]
+    stockouts = (before >= 5) & (now < 0.2 * before) & (after > 1.5 * now)
+    curves[:, 1:-1] = np.where(stockouts, (before + after) / 2, now)
+    days = early.groupby(["article_id", "customer_id"])["t_dat"].nunique()
+    gaps = early.groupby("article_id")["t_dat"].diff().dt.days.groupby(early["article_id"])
+    expected = {
+        "early_sales": early.groupby("article_id").size(),
+        "sales_w2": curves[:, 2],
+        "peak_to_w0_ratio": curves.max(axis=1) / curves[:, 0],
+        "velocity_ratio": curves[:, 1] / curves[:, 0],
+        "gini": np.abs(curves[:, :, None] - curves[:, None]).sum(axis=(1, 2)) / (2 * 5 * curves.sum(axis=1)),
+        "buyers": days.groupby("article_id").size(),
+        "repeat_rate": (days > 1).groupby("article_id").mean(),
+        "gap_variation": gaps.std() / gaps.mean(),
+    }
+    assert stockouts.any()
+    for name, values in expected.items():
+        np.testing.assert_allclose(found[name].astype(float), values, atol=1e-9, err_msg=name)
+
+
+def test_the_list_has_the_products_at_their_decision_week(workspace, cli, report, spark, tmp_path):
+    cli("score", "fad", "--out", tmp_path / "now.csv").ok()
+    listed = pd.read_csv(tmp_path / "now.csv", dtype=IDS)
+    due = features(spark).query("event_timestamp == event_timestamp.max() and early_sales >= 5")
+    assert sorted(listed["article_id"]) == list(due.index) != []
+    served = pd.DataFrame(Scorer.open("fad", workspace).score(listed.to_dict("records")))
+    np.testing.assert_allclose(served["probability"], listed["probability"])
+    assert list(served["action"]) == list(listed["action"])
+    assert [each[0] for each in served["reasons"]] == list(listed["reason_1"])
+
+
+@pytest.mark.slow
+def test_it_passes_the_audit_and_two_runs_agree(cli, report):
+    cli("audit", "--view", "fashion_product_features", "--cuts", 1).ok()
+    first = table(report, "test_predictions")
+    cli("train", "fad").ok()
+    pd.testing.assert_frame_equal(table(report, "test_predictions"), first, check_exact=True)
+
+
+def test_sales_after_the_decision_week_change_no_feature_and_no_score(workspace, cli, spark, report, sales, tmp_path):
+    before = features(spark)
+    products = [{"article_id": each} for each in before.index]
+    scores = Scorer.open("fad", workspace).score(products)
+    copies = np.where(sales["age"] < 5, 1, (sales["age"] % 2 == 0) * 2)
+    sales.loc[sales.index.repeat(copies)].drop(columns="age").to_parquet(tmp_path / "transactions_train.parquet")
+    cli("load", tmp_path).ok()
+    cli("build").ok()
+    pd.testing.assert_frame_equal(features(spark), before)
+    assert Scorer.open("fad", workspace).score(products) == scores
+
+
+def test_without_the_extra_it_says_what_to_install(cli, monkeypatch):
+    monkeypatch.setitem(sys.modules, "ruptures", None)
+    assert "needs the `fad` extra" in cli("train", "fad").refusal()
+
+
+def test_kshape_finds_shifted_shapes_by_their_true_distance():
+    random, weeks = np.random.default_rng(0), np.arange(26)
+    kind, at = random.integers(3, size=300), random.integers(8, 14, (300, 1))
+    shapes = np.array([np.abs(weeks - at) < 1, np.abs(weeks - at) < 5, np.isin(np.abs(weeks - at), (5, 6))])
+    curves = shapes[kind, np.arange(300)] * random.uniform(1, 9, (300, 1)) + random.normal(0, 0.1, (300, 26))
+    centroids = kshape.fit(curves, 3, seed=0)
+    assert adjusted_rand_score(kind, kshape.assign(curves, centroids)) > 0.95
+    distances = [min(1 - correlate(zscore(x), zscore(c), method="fft").max() / 26 for c in centroids) for x in curves]
+    assert kshape.objective(curves, centroids) == pytest.approx(np.square(distances).mean())
+
+
+def test_the_saved_trees_are_the_libraries_own():
+    rows, fresh = made_up.rows(made_up.frame()), made_up.rows(made_up.frame(seed=1)).matrix
+    chosen = selection.select(rows, [], 0, least_information=0, most_correlation=0.85, most=3)
+    stack = boosting.stack(rows, chosen, 0, folds=2, light={"learning_rate": 0.3}, extreme={"max_depth": 3})
+    assert "signal" in set(chosen.table.query("fate == 'kept'")["feature"])
+    for matrix in (rows.matrix, fresh):  # training rows lie on the thresholds
+        np.testing.assert_allclose(stack.predictor(matrix), expit(stack.shap(matrix).sum(axis=1)), atol=1e-5)
+
+
+def test_the_saved_lstm_is_kerass(monkeypatch):
+    monkeypatch.setattr(network, "MOST_EPOCHS", 2)
+    curves = np.random.default_rng(0).random((80, 5))
+    fitted = network.fitted_network(curves, (curves[:, 0] > curves[:, 4]).astype(int), 1, seed=0)
+    lstm = Lstm(tuple(each.astype(float) for each in fitted.get_weights()), curves.mean(axis=0))
+    np.testing.assert_allclose(expit(lstm(curves)), np.ravel(fitted(curves[:, :, None])), atol=1e-6)
