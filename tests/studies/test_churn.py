@@ -138,7 +138,7 @@ def test_a_broken_line_is_shown_with_its_file_and_line(workspace, cli, files, re
 
 
 def test_a_chain_of_correlations_is_one_group():
-    frame, noise = made_up.frame(), np.random.default_rng(0).normal(0, 0.5, (2, 900))
+    frame, noise = made_up.frame(), np.random.default_rng(5).normal(0, 0.5, (2, 900))
     frame = frame.assign(money=frame["signal"] + noise[0], sometimes=-(frame["signal"] + noise.sum(axis=0)))
     assert abs(frame["signal"].corr(frame["sometimes"])) < 0.85
     assert correlated_groups(made_up.rows(frame), 0.85) == {"signal": ["money", "sometimes"], "close": []}

@@ -97,6 +97,9 @@ def tell_dbt(workspace: Workspace) -> None:
         for name, value in values.items():
             macros += f"{{% macro {name}() %}}{{{{ return({json.dumps(value)}) }}}}{{% endmacro %}}\n"
         if not path.exists() or path.read_text() != macros:
+            if file == "loaded_sources":  # dbt does not parse a disabled model again when its macros change
+                for parsed in workspace.dbt_project.glob("target/**/partial_parse.msgpack"):
+                    parsed.unlink()
             with replacing(path) as draft:
                 draft.write_text(macros)
 

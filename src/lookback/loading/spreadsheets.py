@@ -15,13 +15,16 @@ MOST_EXACT = 10**15  # a spreadsheet keeps 15 digits
 def as_csv(path: Path, sheet: str | None, out: Path) -> Path:
     try:
         book = CalamineWorkbook.from_path(path)
-        names = [name for name in book.sheet_names if sheet in (None, name) and book.get_sheet_by_name(name).height]
+        named = (
+            book.get_sheet_by_name(name, load_merged_cells=False) for name in book.sheet_names if sheet in (None, name)
+        )
+        sheets = [each for each in named if each.height]
     except CalamineError as error:
         raise LookbackError(f"{path} cannot be read as a workbook ({error}). Save it again.") from error
-    if len(names) != 1:
+    if len(sheets) != 1:
         raise LookbackError(f"Name the sheet of {path.name} that has the rows with --sheet: {book.sheet_names}.")
     with out.open("w", encoding="utf-8", newline="") as file:
-        csv.writer(file).writerows(map(_text, row) for row in book.get_sheet_by_name(names[0]).iter_rows())
+        csv.writer(file).writerows(map(_text, row) for row in sheets[0].iter_rows())
     return out
 
 
