@@ -4,7 +4,9 @@ import shutil
 import stat
 import subprocess
 import sys
+import threading
 import time
+from concurrent.futures import ThreadPoolExecutor
 from ipaddress import ip_address
 from pathlib import Path
 
@@ -16,7 +18,7 @@ from pyspark.sql.connect.session import SparkSession
 from thrift.transport.TTransport import TTransportException
 
 from lookback import engine, scaffold
-from lookback.engine import process
+from lookback.engine import catalog, process
 from lookback.workspace import Workspace
 
 
@@ -27,6 +29,18 @@ def test_both_ports_need_the_token(workspace):
     for credentials in ("", "/;token=guess"):
         with pytest.raises(PySparkException, match="UNAUTHENTICATED"):
             SparkSession(f"sc://localhost:{running.connect_port}{credentials}").sql("select 1").collect()
+
+
+def test_sessions_may_close_at_the_same_moment(workspace):
+    address, together = engine.reach(workspace), threading.Barrier(6)
+
+    def visit(_):
+        with catalog._statements(address) as run:
+            answer = run("select 1")
+            together.wait(60)
+        return answer
+
+    assert list(ThreadPoolExecutor(6).map(visit, range(60))) == [[(1,)]] * 60
 
 
 def test_every_port_is_on_loopback(workspace):

@@ -151,9 +151,12 @@ def test_spaces_json_lines_and_a_workbook(load, tmp_path):
     book.active["A5"] = 17850
     book.create_sheet("Notes").append(["Nothing here"])
     book.save(tmp_path / "file.xlsx")
-    assert load(None, "file.xlsx", sheet="Sheet")[0] == ROWS
-    with pytest.raises(LookbackError, match="--sheet"):
-        load(None, "file.xlsx")
+    assert load(None, "file.xlsx")[0] == ROWS
+    book.copy_worksheet(book.active)["C4"] = "#DIV/0!"
+    book.save(tmp_path / "file.xlsx")
+    for sheet, message in ((None, "--sheet"), ("Sheet Copy", "unreadable number in 'amount', such as '#DIV/0!'")):
+        with pytest.raises(LookbackError, match=message):
+            load(None, "file.xlsx", sheet=sheet)
 
 
 def test_a_time_without_an_offset_is_in_the_given_zone(load):

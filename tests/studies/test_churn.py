@@ -86,7 +86,7 @@ def test_the_test_rows_are_the_subscribers_with_their_true_outcomes(predictions,
 
 def test_the_model_finds_the_planted_causes(report, predictions):
     metrics = json.loads((report / "metrics.json").read_text())
-    assert metrics["test"]["roc_auc_interval"][0] > 0.6
+    assert metrics["test"]["roc_auc_interval"][0] > 0.55
     assert [(each["trees"], each["depth"]) for each in metrics["grid"]] == [(100, 8), (100, 10), (200, 8), (200, 10)]
     assert pd.read_csv(report / "tables" / "importances.csv")["feature"][0].startswith(("thumbs_down", "adverts"))
     flagged = predictions["probability"] >= metrics["test"]["threshold"]

@@ -5,7 +5,7 @@ from datetime import datetime
 from pathlib import Path
 from typing import Any
 
-from python_calamine import CalamineError, CalamineWorkbook
+from python_calamine import CalamineError, CalamineWorkbook, CellError
 
 from lookback.errors import LookbackError
 
@@ -18,17 +18,19 @@ def as_csv(path: Path, sheet: str | None, out: Path) -> Path:
         named = (
             book.get_sheet_by_name(name, load_merged_cells=False) for name in book.sheet_names if sheet in (None, name)
         )
-        sheets = [each for each in named if each.height]
+        sheets = [each for each in named if min(each.height, each.width) > 1]  # not a page of notes
     except CalamineError as error:
         raise LookbackError(f"{path} cannot be read as a workbook ({error}). Save it again.") from error
     if len(sheets) != 1:
         raise LookbackError(f"Name the sheet of {path.name} that has the rows with --sheet: {book.sheet_names}.")
     with out.open("w", encoding="utf-8", newline="") as file:
-        csv.writer(file).writerows(map(_text, row) for row in sheets[0].iter_rows())
+        csv.writer(file).writerows(map(_text, row) for row in sheets[0].iter_rows(preserve_errors=True))
     return out
 
 
 def _text(cell: Any) -> Any:
+    if isinstance(cell, CellError):
+        return cell.value
     if isinstance(cell, float):
         if cell.is_integer():
             return int(cell) if abs(cell) < MOST_EXACT else f"{cell:.14E}"
