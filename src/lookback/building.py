@@ -43,8 +43,7 @@ class Published:
 
 
 def build(workspace: Workspace, as_of: date | None = None, *, force: bool = False) -> list[Published]:
-    workspace.data.mkdir(exist_ok=True)
-    record = workspace.data / "last_build.json"
+    record = workspace.last_build
     with locked(workspace.lock):
         inputs = _inputs(workspace, as_of)
         last = json.loads(record.read_text()) if record.exists() else {}

@@ -9,7 +9,7 @@ from contextlib import contextmanager
 from typing import Any
 
 from lookback import engine
-from lookback.engine import catalog
+from lookback.engine import recovery
 from lookback.engine.settings import SCRATCH, Address
 from lookback.errors import LookbackError
 from lookback.files import locked
@@ -59,7 +59,7 @@ def run(
 def _alone(workspace: Workspace, address: Address, command: list[str]) -> Iterator["subprocess.Popen[str]"]:
     """dbt holds the lock too, so a run that outlives a killed command is waited for."""
     with locked(workspace.data / "dbt.lock") as lock:
-        catalog.repair(workspace, address)
+        recovery.repair(workspace, address)
         with subprocess.Popen(
             command,
             cwd=workspace.dbt_project,

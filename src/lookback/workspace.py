@@ -68,6 +68,10 @@ class Workspace:
         return self.data / "lock"
 
     @property
+    def last_build(self) -> Path:
+        return self.data / "last_build.json"
+
+    @property
     def options(self) -> Path:
         return self.data / "options.json"
 

@@ -35,7 +35,7 @@ def test_sessions_may_close_at_the_same_moment(workspace):
     address, together = engine.reach(workspace), threading.Barrier(6)
 
     def visit(_):
-        with catalog._statements(address) as run:
+        with catalog.statements(address) as run:
             answer = run("select 1")
             together.wait(60)
         return answer

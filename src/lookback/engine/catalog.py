@@ -2,26 +2,21 @@
 
 import hashlib
 import json
-import shutil
-import subprocess
 from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager
 from typing import Any
 
 from lookback import sources
-from lookback.engine import java
 from lookback.engine.settings import Address
-from lookback.errors import LookbackError
 from lookback.files import replacing
-from lookback.sql import DUCKDB, SPARK
-from lookback.workspace import PREVIOUS, Workspace
+from lookback.sql import SPARK
+from lookback.workspace import Workspace
 
 RAW_SCHEMA = "raw"
-DRAFT = "__draft_"
 
 
 @contextmanager
-def _statements(address: Address) -> Iterator[Callable[[str], list[Any]]]:
+def statements(address: Address) -> Iterator[Callable[[str], list[Any]]]:
     from pyhive import hive
 
     login = {"username" if key == "user" else key: value for key, value in address.thrift.items()}
@@ -43,7 +38,7 @@ def register(workspace: Workspace, address: Address) -> None:
     known = json.loads(path.read_text()) if path.exists() else {}
     if not (changed := [table for table in wanted if known.get(table) != wanted[table]]):
         return
-    with _statements(address) as run:
+    with statements(address) as run:
         run(f"create schema if not exists {RAW_SCHEMA}")
         views = {name for _, name, _ in run(f"show views in {RAW_SCHEMA}")}
         for table in changed:
@@ -53,29 +48,6 @@ def register(workspace: Workspace, address: Address) -> None:
             run(f"create view {name} as {query}" if query else f"create table {name} using parquet location {folder}")
     with replacing(path) as draft:
         draft.write_text(json.dumps(wanted))
-
-
-def repair(workspace: Workspace, address: Address) -> None:
-    """Clear what a killed dbt run left, and put back a table whose successor never came. No run may be under way."""
-    for home in (workspace.warehouse, *workspace.warehouse.glob("*.db")):
-        for unfinished in home.glob("*/.spark-staging-*"):
-            shutil.rmtree(unfinished, ignore_errors=True)
-        if not (left := [*home.glob(f"*{PREVIOUS}"), *home.glob(f"*{DRAFT}*")]):
-            continue
-        schema = SPARK.name("default" if home == workspace.warehouse else home.stem)
-        with _statements(address) as run:
-            listed = {name for _, name, _ in run(f"show tables in {schema}")}
-            for folder in left:
-                table = folder.with_name(folder.name.removesuffix(PREVIOUS))
-                if table != folder and table.name not in listed and folder.name in listed:
-                    shutil.rmtree(table, ignore_errors=True)
-                    run(f"alter table {schema}.{SPARK.name(folder.name)} rename to {schema}.{SPARK.name(table.name)}")
-                elif not table.exists():  # a rename had moved the files, but not yet the entry
-                    folder.rename(table)
-            for name in (name for name in listed if name.endswith(PREVIOUS) or DRAFT in name):
-                run(f"drop table if exists {schema}.{SPARK.name(name)}")
-        for folder in left:
-            shutil.rmtree(folder, ignore_errors=True)
 
 
 def tell_dbt(workspace: Workspace) -> None:
@@ -102,25 +74,3 @@ def tell_dbt(workspace: Workspace) -> None:
                     parsed.unlink()
             with replacing(path) as draft:
                 draft.write_text(macros)
-
-
-def follow_workspace(workspace: Workspace, runtime: str) -> None:
-    """The metastore holds absolute paths. In a moved or copied workspace, point them at this one's files.
-
-    Spark cannot alter the place of a schema, so this edits the Derby database before the engine opens it.
-    """
-    record = workspace.engine / "root"
-    if record.exists() and record.read_text() != str(workspace.root) and (workspace.engine / "metastore_db").exists():
-        old, new = (DUCKDB.text(f"file:{root}/data/") for root in (record.read_text(), workspace.root))
-        script = "connect 'jdbc:derby:metastore_db'; autocommit off;"
-        for table, column in (("DBS", "DB_LOCATION_URI"), ("SDS", "LOCATION"), ("SERDE_PARAMS", "PARAM_VALUE")):
-            path = f"cast({column} as varchar(4000))"
-            moved = f"{new} || substr({path}, length({old}) + 1)"
-            script += f"update {table} set {column} = {moved} where locate({old}, {path}) = 1;"
-        command = [runtime, "-Dfile.encoding=UTF-8", "-cp", java.classpath("derby"), "org.apache.derby.tools.ij"]
-        done = subprocess.run(command, input=f"{script} commit;", cwd=workspace.engine, capture_output=True, text=True)
-        if done.returncode or "ERROR" in done.stdout:
-            raise LookbackError(
-                f"The workspace has moved, and its catalog could not follow. Move it back.\n{done.stdout}"
-            )
-    record.write_text(str(workspace.root))

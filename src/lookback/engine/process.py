@@ -15,7 +15,7 @@ from pathlib import Path
 
 import psutil
 
-from lookback.engine import catalog, java, settings
+from lookback.engine import catalog, java, recovery, settings
 from lookback.engine.settings import Address
 from lookback.errors import LookbackError
 from lookback.files import locked, write_private
@@ -64,6 +64,9 @@ def reach(workspace: Workspace) -> Address:
 def announce(workspace: Workspace) -> Address:
     """Reach the engine, and bring its catalog and dbt's view of it up to date."""
     address = reach(workspace)
+    if not workspace.endpoint and not recovery.answers(address):
+        stop(workspace)
+        address = reach(workspace)
     with _lock(workspace):
         _announce(workspace, address)
     return address
@@ -77,11 +80,14 @@ def start(workspace: Workspace) -> Engine:
             return engine
         _end(workspace)  # one that an interrupted start left half-way
         with step("Starting the engine"):
-            try:
-                return _launch(workspace)
-            except BaseException:
-                _end(workspace)
-                raise
+            while True:
+                log_path(workspace).write_text("")
+                try:
+                    return _launch(workspace)
+                except BaseException:
+                    _end(workspace)
+                    if not recovery.set_aside_if_damaged(workspace, log_path(workspace).read_text(errors="replace")):
+                        raise
 
 
 def stop(workspace: Workspace) -> bool:
@@ -129,7 +135,7 @@ def _launch(workspace: Workspace) -> Engine:
     home = workspace.engine
     runtime = java.find_java()
     java.compile_token_check(runtime, home / "classes")
-    catalog.follow_workspace(workspace, runtime)
+    recovery.follow_workspace(workspace, runtime)
     # A new token each time: a dbt run against a stopped engine gives the old one to whoever has the port by then.
     write_private(home / "token", secrets.token_hex(24))
     shutil.copyfile(str(files(__package__) / "log4j2.properties"), home / "log4j2.properties")
@@ -151,15 +157,14 @@ def _launch(workspace: Workspace) -> Engine:
         "SPARK_CONNECT_AUTHENTICATE_TOKEN": token(workspace),
         "PYSPARK_PYTHON": sys.executable,
     }
-    log_path(workspace).write_text("")
     jvm = _detach(workspace, [*command, "spark-internal"], environment)
     _record(workspace, Engine(jvm.pid, thrift_port, connect_port, ready=False))
     _detach(workspace, [sys.executable, "-m", "lookback.engine.idle", str(workspace.root), str(jvm.pid)], inherited)
 
     _await_ports(workspace, jvm, thrift_port, connect_port)
     engine = Engine(jvm.pid, thrift_port, connect_port, ready=True)
-    catalog.repair(workspace, _address(workspace, engine))
-    _announce(workspace, _address(workspace, engine))
+    for prepare in (recovery.repair, recovery.adopt, _announce):
+        prepare(workspace, _address(workspace, engine))
     return _record(workspace, engine)
 
 

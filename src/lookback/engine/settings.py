@@ -87,6 +87,9 @@ def spark_conf(workspace: Workspace, thrift_port: int, connect_port: int) -> dic
         "spark.sql.filesourceTableRelationCacheSize": "0",
         "spark.sql.hive.filesourcePartitionFileCacheSize": "0",
         "spark.hadoop.fs.file.impl": "org.apache.hadoop.fs.RawLocalFileSystem",
+        # The metastore is in this JVM, so a failure of it does not pass by waiting.
+        "spark.hadoop.hive.hmshandler.retry.attempts": "1",
+        "spark.hadoop.hive.hmshandler.retry.interval": "100ms",
         "spark.hadoop.hive.exec.scratchdir": "scratch/hive",
         "spark.hadoop.hive.server2.logging.operation.enabled": "false",
     }
