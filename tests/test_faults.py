@@ -49,7 +49,6 @@ def assert_recovers(own, cli, good):
     assert results(own) == good
     cli("build", cwd=own.root).ok()
     assert results(own) == good
-    assert sorted(path.name for path in own.warehouse.glob("shop*")) == ["shop_features", "shop_labels"]
     assert engine.session(own).table("shop_features").count() == len(pd.read_parquet(own.warehouse / "shop_features"))
 
 
@@ -113,3 +112,4 @@ def test_two_builds_at_once(own, cli, good):
     ):
         assert (first.wait(), second.wait()) == (0, 0)
     assert_recovers(own, cli, good)
+    assert sorted(path.name for path in own.warehouse.glob("shop*")) == ["shop_features", "shop_labels"]

@@ -1,7 +1,7 @@
 {# A row for each column of each loaded table of these datasets, from one pass over each table. #}
 {% macro profile_columns(datasets, distinct=false) %}
 {%- set tables = [] -%}
-{%- for dataset in datasets -%}
+{%- for dataset in datasets if execute -%}
     {%- do tables.extend(lookback.source_tables(dataset) | selectattr('identifier', 'in', loaded_sources())) -%}
 {%- endfor -%}
 {%- for table in tables %}
