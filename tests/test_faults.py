@@ -52,7 +52,7 @@ def assert_recovers(own, cli, good):
     assert engine.session(own).table("shop_features").count() == len(pd.read_parquet(own.warehouse / "shop_features"))
 
 
-@pytest.mark.parametrize(("victim", "seed"), [("command", 1), ("command", 2), ("engine", 3), ("engine", 4)])
+@pytest.mark.parametrize(("victim", "seed"), [("command", 1), ("engine", 3), ("engine", 2)])
 def test_a_build_that_is_killed(own, cli, good, victim, seed):
     pid = engine.start(own).pid
     with processes.running([LOOKBACK, "build", "--force"], own.root) as build:

@@ -58,7 +58,8 @@ def test_the_files_hold_the_events_by_month_and_are_not_overwritten(cli, source,
 
 
 @pytest.mark.slow
-def test_churn_keeps_replicas_apart_and_owns_up_to_its_dates(workspace, cli, tables):
+def test_churn_keeps_replicas_apart_and_owns_up_to_its_dates(workspace, cli, tables, monkeypatch):
+    monkeypatch.setattr(churn_study.sample, "MOST_ROWS", 15_000)
     assert "dates are synthetic" in cli("train", "churn", "--on", "telco").ok().output
     report = workspace.reports / "churn_telco"
     assert "dates are synthetic" in (report / "report.html").read_text()

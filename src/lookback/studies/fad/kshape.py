@@ -6,7 +6,7 @@ On 26 points, the correlations of all curves with all shifts of all centroids ar
 import numpy as np
 
 MOST_FITTED = 10_000  # centroids of 26 points have long settled by then
-STARTS = 10
+STARTS = 30
 MOST_ROUNDS = 100
 CURVES_AT_ONCE = 10_000
 
