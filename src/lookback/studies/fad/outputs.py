@@ -128,6 +128,7 @@ def _figures(sample: Sample, labels: Labels, results: Results, tables: dict[str,
 
 def _summary(sample: Sample, results: Results, metrics: dict[str, Any]) -> str:
     counts, decision = results.confusion, metrics["decision"]
+    effect = "saves" if decision["benefit"] >= 0 else "loses"
     lines = [
         f"Saved {sample.source.model}: whether a product is a fad, told after {sample.source.decision_week} weeks.",
         f"Average precision on {len(results.test):,} later launches, with its 95% interval:",
@@ -142,6 +143,8 @@ def _summary(sample: Sample, results: Results, metrics: dict[str, Any]) -> str:
     lines.append(
         f"From a probability of {counts.threshold:.0%} it flags {counts.recall:.0%} of the fads, and "
         f"{counts.precision:.0%} of its flags are right. "
-        f"Against doing nothing that saves {decision['benefit']:,.0f} {decision['currency']}."
+        f"Against doing nothing that {effect} {abs(decision['benefit']):,.0f} {decision['currency']}."
     )
+    if results.rankings[MODEL].roc_auc.low <= 0.5:
+        lines.append("The test does not show that this model is better than chance. Do not act on it.")
     return "\n".join([*lines, *suspects.warnings(metrics["data"]["suspect_features"])])
