@@ -1,6 +1,8 @@
 {{ config(enabled=augmented()) }}
 
-{% set extras = ['OnlineSecurity', 'OnlineBackup', 'DeviceProtection', 'TechSupport', 'StreamingTV', 'StreamingMovies'] %}
+{% set extras = [
+    'OnlineSecurity', 'OnlineBackup', 'DeviceProtection', 'TechSupport', 'StreamingTV', 'StreamingMovies',
+] %}
 
 with answers as (
     select * from {{ ref('telco_customer_phone_features') }}
