@@ -2,7 +2,6 @@
 
 import os
 import random
-import resource
 import shutil
 import signal
 import subprocess
@@ -85,11 +84,9 @@ def test_a_load_and_a_training_run_that_are_killed(own, cli, good, shop_files, t
 
 
 def test_a_full_disk_under_a_load(own, cli, good, shop_files):
-    def limit():
-        resource.setrlimit(resource.RLIMIT_FSIZE, (20_000, 20_000))
-
+    limited = ["bash", "-c", 'ulimit -f 20; exec "$@"', "-"]
     command = [LOOKBACK, "add", shop_files / "rw_sales.csv", "--name", "shop", "--replace", "--yes"]
-    done = subprocess.run(command, cwd=own.root, preexec_fn=limit, capture_output=True, text=True)
+    done = subprocess.run([*limited, *command], cwd=own.root, capture_output=True, text=True)
     assert (done.returncode, "File too large" in done.stderr, "Traceback" in done.stderr) == (1, True, False), (
         done.stderr
     )

@@ -6,6 +6,7 @@ import pytest
 from lookback.store.repo import open_store
 
 
+@pytest.mark.slow
 def test_online_retail(workspace, cli, shared_data, forget):
     path = shared_data / "online_retail" / "online_retail_II.csv.gz"
     columns = ["--entity", "Customer ID", "--time", "InvoiceDate", "--amount", "Quantity * Price", "--order", "Invoice"]

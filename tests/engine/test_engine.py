@@ -59,6 +59,7 @@ def test_the_token_is_only_in_files_that_the_owner_alone_reads(workspace, cli, s
     assert token not in cli("engine", "status").ok().output
 
 
+@pytest.mark.slow
 def test_a_copied_workspace_has_its_own_engine_and_tables(workspace, spark, shop, tmp_path, monkeypatch):
     rows = spark.table("shop_features").count()
     copy = Workspace(shutil.copytree(workspace.root, tmp_path / "copy", ignore=shutil.ignore_patterns("scratch")))

@@ -75,6 +75,7 @@ def test_redis_going_away(workspace, trained, tmp_path, monkeypatch):
         assert client.post(f"/score/{trained}", json=QUESTION).json() == before
 
 
+@pytest.mark.slow
 def test_a_redefined_feature_is_named_and_refused_until_the_edit_is_undone(workspace, cli, trained, tmp_path):
     model = workspace.dbt_project / "models" / "added" / "shop" / "shop_features.sql"
     before, scorer = model.read_text(), Scorer.open(trained, workspace)

@@ -120,6 +120,7 @@ def test_the_page_owns_up_to_a_useless_model_a_sample_and_a_hole(sample, classif
     rows = replace(sample.rows, labels=np.random.default_rng(0).permutation(sample.rows.labels), amounts=None)
     events = sample.events_per_day.copy()
     events.iloc[100:120] = 0
+    (tmp_path / "dbt_project").symlink_to(workspace.dbt_project)
     elsewhere = replace(sample.history, workspace=replace(workspace, root=tmp_path))
     poor = replace(sample, history=elsewhere, rows=rows, entity_share=0.25, events_per_day=events)
     page = propensity.publish(propensity.evaluate(poor, classifier, None, classifier.model.members[0], 0)).read_text()
