@@ -96,9 +96,7 @@ def manifest(workspace: Workspace, *, scratch: bool = False) -> dict[str, Any]:
 
 def _examples(workspace: Workspace, tests: list[str]) -> Iterator[str]:
     """A row that each failed test found. dbt itself only counts them."""
-    results = (
-        json.loads((workspace.dbt_project / "target" / "run_results.json").read_bytes())["results"] if tests else []
-    )
+    results = json.loads(workspace.dbt_results.read_bytes())["results"] if tests else []
     for result in results:
         if result["unique_id"] in tests and result["unique_id"].startswith("test."):
             for row in engine.session(workspace).sql(result["compiled_code"]).take(1):

@@ -74,6 +74,11 @@ def raw_tables(workspace: Workspace) -> list[str]:
     return sorted(path.parent.name for path in workspace.raw.glob(f"[a-z]*/{ROWS}"))
 
 
+def loaded_since_build(workspace: Workspace) -> list[str]:
+    built = workspace.dbt_results.stat().st_mtime if workspace.dbt_results.exists() else 0
+    return [table for table in raw_tables(workspace) if (workspace.raw / table / ROWS).stat().st_mtime > built]
+
+
 def complete_datasets(workspace: Workspace) -> dict[str, str | None]:
     """Those that have data and lack no table that they need, each with its study."""
     present, datasets = set(raw_tables(workspace)), defaultdict(list)

@@ -24,7 +24,7 @@ def lines(workspace: Workspace) -> Iterator[str]:
 
 
 def _sources(workspace: Workspace) -> Iterator[str]:
-    built = workspace.dbt_project / "target" / "run_results.json"
+    unbuilt = sources.loaded_since_build(workspace)
     with duck.connect(workspace) as connection:
         for table in sources.raw_tables(workspace):
             record, path = sources.record(workspace, table), workspace.raw / table / sources.ROWS
@@ -36,7 +36,7 @@ def _sources(workspace: Workspace) -> Iterator[str]:
             [(rows, *days)] = connection.execute(f"select count(*) {span} from {duckdb_path(path)}").fetchall()
             parts = [f"{rows:,} rows", *([f"{days[0]} to {days[1]}"] if days else [])]
             parts += [f"last file {name}" for name in list(record.get("files", {}).values())[-1:]]
-            if not built.exists() or built.stat().st_mtime < path.stat().st_mtime:
+            if table in unbuilt:
                 parts.append("loaded after the last build")
             yield f"{table}: {', '.join(parts)}"
 

@@ -68,6 +68,10 @@ class Workspace:
         return self.data / "lock"
 
     @property
+    def dbt_results(self) -> Path:
+        return self.dbt_project / "target" / "run_results.json"
+
+    @property
     def last_build(self) -> Path:
         return self.data / "last_build.json"
 

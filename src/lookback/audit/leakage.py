@@ -96,9 +96,7 @@ def check(workspace: Workspace, nodes: Sequence[dict[str, Any]], count: int) -> 
 
 
 def _require_comparable(workspace: Workspace, manifest: dict[str, Any]) -> None:
-    results = workspace.dbt_project / "target" / "run_results.json"
-    built = results.stat().st_mtime if results.exists() else 0
-    if any(path.stat().st_mtime > built for path in workspace.raw.glob(f"*/{sources.ROWS}")):
+    if sources.loaded_since_build(workspace):
         raise LookbackError("Rows were loaded after the last build, and would look like leaks. Run `lookback build`.")
     own_schemas = f"macro.{manifest['metadata']['project_name']}.generate_schema_name" in manifest["macros"]
     if own_schemas or any(node["config"].get("location_root") for node in manifest["nodes"].values()):
