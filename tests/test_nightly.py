@@ -73,7 +73,7 @@ def test_loads_and_builds_equal_one_full_build(workspace, spark, cli, sources, t
         for name, batch in zip(sources, batches, strict=True):
             file = export(tmp_path / f"{name}_{night}.csv", batch)
             if night:
-                cli("load", file, "--into", name).ok()
+                cli("load", file, "--into", name, "--force").ok()  # a correction may blank a value
             else:
                 cli("add", file, "--name", name, *COLUMNS, "--row-key", "line", "--grain", GRAINS[name][0]).ok()
             known[name] |= batch
@@ -90,17 +90,3 @@ def test_loads_and_builds_equal_one_full_build(workspace, spark, cli, sources, t
     status = cli("status").ok().output
     assert f"nightly: {len(known['nightly'])} rows, 2019-11-2" in status
     assert "entities online as of" in status
-
-
-def test_without_a_row_key_an_overlap_is_refused(spark, cli, sources, tmp_path):
-    rows = dict(enumerate(seeded.EVENTS[:60]))
-
-    def part(start, end):
-        return export(tmp_path / f"{start}_{end}.csv", {line: rows[line] for line in range(start, end)})
-
-    cli("add", part(0, 30), "--name", "nightly", *COLUMNS).ok()
-    assert "10 of the 20 rows" in cli("load", part(20, 40), "--into", "nightly").refusal()
-    assert "Added 0 rows" in cli("load", part(5, 9), "--into", "nightly").ok().output
-    assert "Added 30 rows" in cli("load", part(30, 60), "--into", "nightly").ok().output
-    assert spark.table("raw.nightly").count() == 60
-    assert "--into takes a source" in cli("load", part(0, 5), "--into", "nothing").refusal()

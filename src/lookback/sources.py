@@ -2,7 +2,7 @@
 
 import json
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from fnmatch import fnmatch
 from pathlib import Path
@@ -100,6 +100,11 @@ def record(workspace: Workspace, table: str) -> dict[str, Any]:
     if stored["format_version"] != FORMAT_VERSION:
         raise LookbackError(f"raw.{table} was written by a later Lookback. Upgrade, or load its files again.")
     return stored
+
+
+def time_column(record: Mapping[str, Any]) -> str | None:
+    """The stored column that says when each row happened, if the table has one."""
+    return next((record["renames"][header] for header, kind in record["kinds"].items() if kind == "timestamp"), None)
 
 
 def definition(workspace: Workspace, table: str) -> str:

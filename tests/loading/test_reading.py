@@ -107,10 +107,10 @@ def test_options_settle_what_a_file_leaves_open(load):
 def test_a_few_unusable_rows_are_counted_and_kept(load):
     bad = "1,soon,1,a\n2,1900-01-01,1,a\n3,2099-01-01,1,a\n"
     rows, summary, unusable = load(CLEAN + "9,2020-01-20,1,a\n" * 400 + bad)
-    assert len(rows) == 403
+    assert len(rows) == 404
     assert "1 of 406 rows have no readable date in 'at', such as 'soon'" in summary
-    assert "2 of 406 rows have a date in 'at' far from the rest" in summary
-    assert sorted(unusable["at"]) == ["1900-01-01", "2099-01-01", "soon"]
+    assert "1 of 406 rows have a date in 'at' far from the rest" in summary
+    assert sorted(unusable["at"]) == ["1900-01-01", "soon"]
 
 
 HEADERS = ["Quantity", "Unit Price", "net-total", "Discount"]

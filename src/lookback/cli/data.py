@@ -34,6 +34,10 @@ DateOrderOption = Annotated[DateOrder | None, Option(help="How to read 03/04/202
 DecimalOption = Annotated[DecimalMark | None, Option(help="The mark before decimals, if the file leaves it open.")]
 EncodingOption = Annotated[str | None, Option(help="For text that is not UTF-8, UTF-16 or Windows-1252.")]
 SheetOption = Annotated[str | None, Option(metavar="NAME", help="For a workbook with several.")]
+KeepRepeatsOption = Annotated[
+    bool, Option("--keep-repeats", help="Without a row key: rows that equal those of earlier files are new events.")
+]
+ForceOption = Annotated[bool, Option("--force", help="Load a file although it is unlike the earlier ones.")]
 
 
 @app.command()
@@ -48,23 +52,23 @@ def init(folder: Annotated[Path, Argument(metavar="DIR")]) -> None:
 def load(
     paths: Annotated[list[Path], Argument(metavar="PATH...", help="Files, folders or globs.")],
     into: Annotated[str | None, Option(metavar="NAME", help="Add their rows to a source of your own.")] = None,
-    keep_repeats: Annotated[
-        bool, Option("--keep-repeats", help="With --into and no row key: rows that equal stored ones are new.")
-    ] = False,
+    keep_repeats: KeepRepeatsOption = False,
+    force: ForceOption = False,
     date_order: DateOrderOption = None,
     decimal: DecimalOption = None,
     encoding: EncodingOption = None,
     sheet: SheetOption = None,
 ) -> None:
     """Load a dataset that a study knows, as its publisher ships it, or more rows of your own."""
-    from lookback.loading import append, datasets
+    from lookback.loading import append, datasets, overlap
     from lookback.loading.columns import Spelling
 
     workspace, spelling = Workspace.find(), Spelling(encoding, date_order, decimal, sheet=sheet)
+    insisting = overlap.Insisting(keep_repeats, force)
     if into:
-        console.print(append.append(workspace, into, paths, spelling, keep_repeats=keep_repeats))
+        console.print(append.append(workspace, into, paths, spelling, insisting))
     else:
-        console.print("\n".join(table.summary() for table in datasets.load(workspace, paths, spelling)))
+        console.print("\n".join(table.summary() for table in datasets.load(workspace, paths, spelling, insisting)))
     console.print("Next: lookback build")
 
 
@@ -113,10 +117,13 @@ def add(
     decimal: DecimalOption = None,
     encoding: EncodingOption = None,
     sheet: SheetOption = None,
+    keep_repeats: KeepRepeatsOption = False,
+    force: ForceOption = False,
     replace: Annotated[bool, Option("--replace", help="Replace the data and the dbt models of this name.")] = False,
 ) -> None:
     """Load your own events, and write a short dbt model of their features for you to edit."""
     from lookback.loading import add as adding
+    from lookback.loading import overlap
     from lookback.loading.columns import Spelling
     from lookback.loading.events import Events
 
@@ -140,7 +147,14 @@ def add(
     )
     spelling = Spelling(encoding, date_order, decimal, timezone, sheet)
     added = adding.add(
-        workspace, files, events, spelling, lambda found: _confirm(found, yes), in_place=in_place, overwrite=replace
+        workspace,
+        files,
+        events,
+        spelling,
+        lambda found: _confirm(found, yes),
+        in_place=in_place,
+        overwrite=replace,
+        insisting=overlap.Insisting(keep_repeats, force),
     )
     console.print(added.summary())
     console.print(f"Wrote {added.model.relative_to(workspace.root)}, which is yours to edit.\nNext: lookback build")

@@ -8,7 +8,7 @@ from pathlib import Path
 from lookback import sources
 from lookback.errors import LookbackError
 from lookback.files import locked, scratch
-from lookback.loading import generating, names, raw, reading
+from lookback.loading import generating, names, overlap, raw, reading
 from lookback.loading.columns import Spelling
 from lookback.loading.events import Events, parse_amount
 from lookback.loading.generating import Category
@@ -49,6 +49,7 @@ def add(
     *,
     in_place: bool = False,
     overwrite: bool = False,
+    insisting: overlap.Insisting = overlap.BY_DEFAULT,
 ) -> Added:
     """Where `events` lacks its entity or its time, `confirm` is shown a proposal, and raises if that is not wanted."""
     folder = workspace.dbt_project / "models" / "added" / checked_name(events.name)
@@ -63,7 +64,7 @@ def add(
                 confirm(events := _complete(propose(upload, events), upload))
             with step(f"Reading {places[0] if outside else upload.path.name}"):
                 loaded = {digest: path.name for digest, path in files.items()}
-                added, models = _prepare(upload, events, loaded, folder)
+                added, models = _prepare(upload, events, loaded, folder, insisting=insisting)
             if outside:
                 added = replace(added, table=outside.as_view(upload, added.table), anonymous_rows=0)
             raw.publish(workspace, [added.table])
@@ -78,8 +79,10 @@ def _complete(events: Events, upload: raw.Upload) -> Events:
     return events
 
 
-def _prepare(upload: raw.Upload, events: Events, files: dict[str, str], folder: Path) -> tuple[Added, dict[str, str]]:
-    """The table, and the text of each model's file."""
+def _prepare(
+    upload: raw.Upload, events: Events, files: dict[str, str], folder: Path, *, insisting: overlap.Insisting
+) -> tuple[Added, dict[str, str]]:
+    """The table, and the text of each model's file. `files` are the names of the upload's, by their digests."""
     entity, time = upload.column(events.entity), upload.column(events.time)
     quantity, order, kind, product = (
         upload.column(each) if each else None for each in (events.quantity, events.order, events.kind, events.product)
@@ -97,7 +100,9 @@ def _prepare(upload: raw.Upload, events: Events, files: dict[str, str], folder: 
     kinds |= dict.fromkeys(numbers, "decimal") | dict.fromkeys(filter(None, [entity, order, product]), "id")
     kinds |= {time: "timestamp"}
     stored = names.distinct_names(upload.types)
-    draft = raw.prepare(upload, events.name, kinds, stored, row_key=row_key, files=files)
+    draft = raw.check(upload, events.name, kinds, stored)
+    record = draft.record | {"row_key": row_key, "files": files}
+    draft = overlap.merge(upload, replace(draft, record=record), insisting)
 
     key, product_key = _key(entity), _key(product) if product else ""
     taken = [*STAGED, key.lower(), product_key.lower(), *(["kind"] if kind else [])]

@@ -1,16 +1,14 @@
 """`lookback load --into`: more rows for a source that `add` made."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from datetime import date
 from pathlib import Path
-
-from duckdb import DuckDBPyConnection
+from typing import Any
 
 from lookback import engine, sources
 from lookback.errors import LookbackError
 from lookback.files import locked
-from lookback.loading import columns, names, raw, reading
+from lookback.loading import names, overlap, raw, reading
 from lookback.loading.columns import Spelling
 from lookback.progress import step
 from lookback.sql import DUCKDB, duckdb_path
@@ -22,8 +20,7 @@ def append(
     name: str,
     paths: Sequence[Path],
     spelling: Spelling,
-    *,
-    keep_repeats: bool = False,
+    insisting: overlap.Insisting = overlap.BY_DEFAULT,
 ) -> str:
     """Return what happened. A file that was loaded before, under any name, is skipped."""
     with locked(workspace.lock):
@@ -34,62 +31,40 @@ def append(
         if not files:
             engine.announce(workspace)
             return f"Those files were loaded before, so raw.{name} is as it was."
-        stored = f"read_parquet({duckdb_path(workspace.raw / name / sources.ROWS)})"
+        nothing = f"Those files have no rows, so raw.{name} is as it was."
+        if not any(path.stat().st_size for path in files.values()):
+            return nothing
+
+        stored = workspace.raw / name / sources.ROWS
         spelling = replace(spelling, **record["spelling"], sheet=spelling.sheet or record["sheet"])
         with step(f"Adding to {name}"), raw.open_files(workspace, list(files.values()), spelling) as upload:
-            connection = upload.connection
-            renames = {upload.column(header): column for header, column in record["renames"].items()}
-            renames |= names.distinct_names([each for each in upload.types if each not in renames], renames.values())
+            if not upload.connection.execute("(select 1 from file limit 1) union select 1 from broken").fetchall():
+                return nothing
+            time = DUCKDB.name(sources.time_column(record) or "")
+            extent = f"select count(*), min({time})::date from {duckdb_path(stored)}"
+            [(before, first_day)] = upload.connection.execute(extent).fetchall()
+            renames = _renames(upload, record)
             kinds = {upload.column(header): kind for header, kind in record["kinds"].items()}
-            key = list(map(upload.column, record["row_key"]))
-            [time] = (renames[header] for header, kind in kinds.items() if kind == "timestamp")
-            draft = raw.prepare(upload, name, kinds, renames, row_key=key, beside=_span(connection, stored, time))
-
-            [(before,)] = connection.execute(f"select count(*) from {stored}").fetchall()
-            _merge(connection, stored, [renames[each] for each in key], draft.rows, keep_repeats, upload.path)
-            [(after,)] = connection.execute("select count(*) from merged").fetchall()
-            narrowed = [
-                f"cast({DUCKDB.name(each)} as {columns.narrowest_decimal(connection, 'merged', DUCKDB.name(each))})"
-                f" as {DUCKDB.name(each)}"
-                for each in (renames[header] for header, kind in kinds.items() if kind == "decimal")
-            ]
+            draft = raw.check(upload, name, kinds, renames, first_day=first_day)
+            known = record["renames"].values()
+            new_columns = {header: column for header, column in renames.items() if column not in known}
             record |= {
                 "bytes": record["bytes"] + draft.record["bytes"],
                 "files": record["files"] | {digest: path.name for digest, path in files.items()},
                 "spelling": draft.record["spelling"],
+                "renames": record["renames"] | new_columns,
             }
-            rows = f"select * replace ({', '.join(narrowed)}) from merged" if narrowed else "from merged"
-            raw.publish(workspace, [raw.write(connection, replace(draft, record=record), rows)], adding=True)
-    known = (
-        f", and {draft.rows - after + before:,} took the place of stored ones" if after - before < draft.rows else ""
-    )
-    return "\n  ".join([f"Added {after - before:,} rows to raw.{name}{known}. It has {after:,}.", *draft.notes])
+            draft = overlap.merge(upload, replace(draft, record=record), insisting, stored)
+            raw.publish(workspace, [draft], adding=True)
+    return "\n  ".join([f"Added {draft.rows - before:,} rows to raw.{name}. It has {draft.rows:,}.", *draft.notes])
 
 
-def _span(connection: DuckDBPyConnection, stored: str, time: str) -> tuple[date, date]:
-    column = DUCKDB.name(time)
-    return connection.execute(f"select min({column})::date, max({column})::date from {stored}").fetchall()[0]
-
-
-def _merge(
-    connection: DuckDBPyConnection, stored: str, key: Sequence[str], rows: int, keep_repeats: bool, path: Path
-) -> None:
-    """Make the view `merged`. Without a key, a row that equals a stored one could be an overlap or a second sale."""
-    kept, added = f"from {stored}", "from typed"
-    if key:
-        kept += f" anti join typed using ({', '.join(map(DUCKDB.name, key))})"
-    elif not keep_repeats:
-        shared = [each for each in connection.sql(kept).columns if each in connection.sql(added).columns]
-        select = f"select {', '.join(map(DUCKDB.name, shared))}"
-        [(repeated,)] = connection.execute(
-            f"select count(*) from ({select} {added} intersect all {select} {kept})"
-        ).fetchall()
-        if repeated == rows:
-            added += " limit 0"
-        elif repeated:
-            raise LookbackError(
-                f"{repeated:,} of the {rows:,} rows of {path.name} equal rows that are stored, so the exports seem to "
-                "overlap. Cut the overlap out, or add the source again with --row-key. If they really happened twice, "
-                "pass --keep-repeats."
-            )
-    connection.execute(f"create view merged as ({kept}) union all by name ({added})")
+def _renames(upload: raw.Upload, record: Mapping[str, Any]) -> dict[str, str]:
+    """The stored name of each of the upload's columns. It may lack those that nothing uses, and bring new ones."""
+    renames = {
+        upload.column(header): column
+        for header, column in record["renames"].items()
+        if header in record["kinds"] or len(names.matching(header, upload.types)) == 1
+    }
+    new = [header for header in upload.types if header not in renames]
+    return renames | names.distinct_names(new, record["renames"].values())

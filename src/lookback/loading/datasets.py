@@ -9,14 +9,16 @@ from pathlib import Path
 from lookback import sources
 from lookback.errors import LookbackError
 from lookback.files import locked
-from lookback.loading import names, raw, reading
+from lookback.loading import names, overlap, raw, reading
 from lookback.loading.columns import Spelling
 from lookback.progress import step
 from lookback.sources import KnownTable
 from lookback.workspace import Workspace
 
 
-def load(workspace: Workspace, paths: Sequence[Path], spelling: Spelling) -> list[raw.Draft]:
+def load(
+    workspace: Workspace, paths: Sequence[Path], spelling: Spelling, insisting: overlap.Insisting = overlap.BY_DEFAULT
+) -> list[raw.Draft]:
     """Load every known file, or none if one of them is at fault."""
     known = list(sources.known_tables(workspace))
     chosen = _match(known, paths)
@@ -25,7 +27,8 @@ def load(workspace: Workspace, paths: Sequence[Path], spelling: Spelling) -> lis
         for table in (table for table in known if table.name in chosen):
             files, only = chosen[table.name], table.kinds if table.declared_only else None
             with step(f"Reading {files[0].name if len(files) == 1 else f'{len(files)} files of {table.dataset}'}"):
-                drafts.append(_prepare(stack.enter_context(raw.open_files(workspace, files, spelling, only)), table))
+                upload = stack.enter_context(raw.open_files(workspace, files, spelling, only))
+                drafts.append(_prepare(upload, table, insisting))
         raw.publish(workspace, drafts)
 
     touched = {table.dataset for table in known if table.name in chosen}
@@ -35,7 +38,7 @@ def load(workspace: Workspace, paths: Sequence[Path], spelling: Spelling) -> lis
     return [*drafts[:-1], replace(drafts[-1], notes=(*drafts[-1].notes, *notes))]
 
 
-def _prepare(upload: raw.Upload, table: KnownTable) -> raw.Draft:
+def _prepare(upload: raw.Upload, table: KnownTable, insisting: overlap.Insisting) -> raw.Draft:
     try:
         declared = {upload.column(name): name for name in table.kinds}
     except LookbackError as error:
@@ -43,7 +46,10 @@ def _prepare(upload: raw.Upload, table: KnownTable) -> raw.Draft:
     others = [] if table.declared_only else [each for each in upload.types if each not in declared]
     kinds = {header: table.kinds[name] for header, name in declared.items()}
     words = {header: table.words[name] for header, name in declared.items() if name in table.words}
-    return raw.prepare(upload, table.name, kinds, declared | names.distinct_names(others, table.kinds), words)
+    draft = raw.check(upload, table.name, kinds, declared | names.distinct_names(others, table.kinds), words)
+    if len(upload.parts) > 1 and sources.time_column(draft.record):
+        return overlap.merge(upload, draft, insisting)
+    return raw.write(upload.connection, draft, "from typed")
 
 
 def _match(known: Sequence[KnownTable], paths: Sequence[Path]) -> dict[str, list[Path]]:

@@ -12,10 +12,10 @@ from lookback.errors import LookbackError
 from lookback.loading import columns
 
 MAX_UNUSABLE_SHARE = 0.01
-# So long a silence between a few rows and all the rest marks a placeholder or a typing slip. The limit is tighter at
-# the end, because the last day sets the default as-of date, but leaves room for a shop that opens once a year.
-STRAY_GAP_DAYS = {"before": 10 * 365, "after": 2 * 365}
-MAX_STRAY_SHARE = 0.1
+# So long a silence between a few early rows and all the rest marks a placeholder, such as 1900-01-01. Late ones stay
+# in the table, where lookback.completeness keeps them from counting.
+PLACEHOLDER_GAP = timedelta(days=10 * 365)
+MAX_PLACEHOLDER_SHARE = 0.1
 SHOWN_LINES = 10
 CURES = {
     "timestamp": "Write dates as 2020-12-31 or 2020-12-31 23:59:59.",
@@ -36,17 +36,17 @@ class Fault:
 
 
 def possible(
-    connection: DuckDBPyConnection, header: str, slot: str, kind: str, beside: tuple[date, date] | None
+    connection: DuckDBPyConnection, header: str, slot: str, kind: str, first_day: date | None
 ) -> Iterator[Fault]:
     """A row needs its time and its label. Other values may be blank, but not unreadable.
 
-    `beside` is the first and last day of the rows that these will join.
+    `first_day` is that of the rows that these will join.
     """
     if kind == "timestamp":
         yield Fault(header, f"no readable date in {header!r}", f"{slot} is null", CURES[kind])
-        if span := _near(*beside) if beside else _usual_days(connection, slot):
-            outside = f"cast({slot} as date) not between '{span[0]}' and '{span[1]}'"
-            yield Fault(header, f"a date in {header!r} far from the rest ({span[0]} to {span[1]})", outside, "Mend it.")
+        if earliest := first_day - PLACEHOLDER_GAP if first_day else _first_usual_day(connection, slot):
+            reason = f"a date in {header!r} far from the rest (before {earliest})"
+            yield Fault(header, reason, f"cast({slot} as date) < '{earliest}'", "Mend it.")
     elif kind == "label":
         yield Fault(header, f"no readable label in {header!r}", f"{slot} is null", CURES[kind])
     elif kind in CURES:
@@ -55,25 +55,19 @@ def possible(
         yield Fault(header, f"an unreadable {what} in {header!r}", unreadable, CURES[kind])
 
 
-def _near(first: date, last: date) -> tuple[date, date]:
-    return first - timedelta(STRAY_GAP_DAYS["before"]), last + timedelta(STRAY_GAP_DAYS["after"])
-
-
-def _usual_days(connection: DuckDBPyConnection, slot: str) -> tuple[date, date] | None:
-    """The first and last day once stray dates are left out, if there are any."""
+def _first_usual_day(connection: DuckDBPyConnection, slot: str) -> date | None:
+    """The first day after the placeholders, if there are any."""
     days = connection.execute(
         f"""select day, sum(rows) over (order by day) / sum(rows) over () as share
         from (select cast({slot} as date) as day, count(*) as rows from parsed where day is not null group by day)
         order by day"""
     ).fetchall()
-    first, last = None, None
-    for (earlier, share), (later, _) in pairwise(days):
-        gap = (later - earlier).days
-        if gap > STRAY_GAP_DAYS["before"] and share <= MAX_STRAY_SHARE:
-            first = later
-        elif gap > STRAY_GAP_DAYS["after"] and 1 - share <= MAX_STRAY_SHARE and last is None:
-            last = earlier
-    return (first or days[0][0], last or days[-1][0]) if first or last else None
+    after_gaps = [
+        later
+        for (earlier, share), (later, _) in pairwise(days)
+        if later - earlier > PLACEHOLDER_GAP and share <= MAX_PLACEHOLDER_SHARE
+    ]
+    return max(after_gaps, default=None)
 
 
 def count(connection: DuckDBPyConnection, path: Path, faults: Sequence[Fault]) -> tuple[int, list[str]]:

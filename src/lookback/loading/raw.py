@@ -34,6 +34,7 @@ class Upload:
 
     paths: Sequence[Path]
     types: dict[str, str]
+    parts: Sequence[reading.Part]
     spelling: Spelling
     connection: DuckDBPyConnection
     scratch: Path
@@ -49,13 +50,14 @@ class Upload:
 
 @dataclass(frozen=True)
 class Draft:
-    """A raw table that is ready to publish. Its usable rows are also the view `typed` of the upload's connection."""
+    """A raw table that is ready to publish. Its rows are also the view `typed` of the upload's connection."""
 
     name: str
     folder: Path
     rows: int
     notes: tuple[str, ...]
     record: dict[str, Any]  # what `sources.record` will say of it
+    renames: Mapping[str, str]  # the stored name of each of the upload's columns that is kept
 
     def summary(self) -> str:
         return "\n  ".join([f"Loaded {self.rows:,} rows into raw.{self.name}.", *self.notes])
@@ -69,27 +71,28 @@ def open_files(
         raise LookbackError(f"There is no time zone {spelling.timezone!r}. Name one such as Europe/Berlin.")
     with duck.connect(workspace) as connection, scratch(workspace.data) as folder:
         connection.execute(f"set timezone = {DUCKDB.text(spelling.timezone or 'UTC')}")
-        types = reading.read(connection, paths, folder, spelling, only)
+        types, parts = reading.read(connection, paths, folder, spelling, only)
         names.require_few(types, paths[0])
-        yield Upload(paths, types, spelling, connection, folder)
+        yield Upload(paths, types, parts, spelling, connection, folder)
 
 
-def prepare(
+def check(
     upload: Upload,
     table: str,
     kinds: Mapping[str, str],
     renames: Mapping[str, str],
     words: Words = NO_WORDS,
     *,
-    row_key: Sequence[str] = (),
-    beside: tuple[date, date] | None = None,
-    files: Mapping[str, str] | None = None,
+    first_day: date | None = None,
 ) -> Draft:
     """Keep the columns in `renames`, and type those in `kinds`. `words` says how a flag is spelt, if not yes or no.
 
-    With `files`, their names by their digests, the table records all that a later file needs to join it.
+    `first_day` is that of the rows that these will join. The draft has no file until `write` gives it one.
     """
     connection = upload.connection
+    for part in upload.parts:
+        for header in kinds:
+            names.find_column(header, part.headers, Path(part.name))
     # The typed values stand beside the file's own, under names that no header is likely to have.
     slots = {header: f"__typed_{i}" for i, header in enumerate(kinds)}
     values, spelling = _typed_values(upload, kinds, words)
@@ -100,10 +103,11 @@ def prepare(
     checks = [
         fault
         for header, kind in kinds.items()
-        for fault in faults.possible(connection, header, slots[header], kind, beside)
+        for fault in faults.possible(connection, header, slots[header], kind, first_day)
     ]
     reason = "".join(f" when {fault.condition} then {DUCKDB.text(fault.reason)}" for fault in checks)
-    connection.execute(f"create view judged as select *, case when false then '' {reason} end as __fault from parsed")
+    fault = f"case when false then '' {reason} end"
+    connection.execute(f"create view judged as select *, rowid as __row, {fault} as __fault from parsed")
     rows, notes = faults.count(connection, upload.path, checks)
 
     folder = upload.scratch / table
@@ -112,30 +116,41 @@ def prepare(
         _write_unusable(upload, renames, folder / UNUSABLE)
         notes.append(f"They are left out, and kept in data/raw/{table}/{UNUSABLE}.")
     stored = {header: slots.get(header, DUCKDB.name(header)) for header in upload.types if header in renames}
-    for header in (header for header, kind in kinds.items() if kind == "decimal"):
-        stored[header] = f"cast({slots[header]} as {columns.narrowest_decimal(connection, 'parsed', slots[header])})"
     for header in stored.keys() - slots.keys():
         if not upload.types[header].startswith(SPARK_READS):
             stored[header] = f"cast({stored[header]} as varchar)"
     select = ", ".join(f"{value} as {DUCKDB.name(renames[header])}" for header, value in stored.items())
     connection.execute(
-        f"create view typed as select {'distinct' if row_key else ''} {select} from judged where __fault is null"
+        f"""create view usable as select {select}, __export, __row from judged where __fault is null;
+        create view typed as select * exclude (__export, __row) from usable"""
     )
-    if row_key:
-        rows = _keyed_rows(upload, [renames[header] for header in row_key])
-    record = {"format_version": sources.FORMAT_VERSION, "bytes": sum(path.stat().st_size for path in upload.paths)}
-    recipe = {
+    record = {
+        "format_version": sources.FORMAT_VERSION,
+        "bytes": sum(path.stat().st_size for path in upload.paths),
         "kinds": kinds,
         "renames": renames,
-        "row_key": row_key,
+        "row_key": [],
         "spelling": spelling,
         "sheet": upload.spelling.sheet,
     }
-    draft = Draft(table, folder, rows, tuple(notes), {**record, **recipe, **({"files": files} if files else {})})
-    return write(connection, draft, "from typed")
+    return Draft(table, folder, rows, tuple(notes), record, renames)
+
+
+def prepare(
+    upload: Upload, table: str, kinds: Mapping[str, str], renames: Mapping[str, str], words: Words = NO_WORDS
+) -> Draft:
+    """Check the upload, and write all its usable rows."""
+    return write(upload.connection, check(upload, table, kinds, renames, words), "from typed")
 
 
 def write(connection: DuckDBPyConnection, draft: Draft, rows: str) -> Draft:
+    renames = draft.record["renames"]
+    numbers = [DUCKDB.name(renames[header]) for header, kind in draft.record["kinds"].items() if kind == "decimal"]
+    narrowed = [
+        f"cast({number} as {columns.narrowest_decimal(connection, 'typed', number)}) as {number}" for number in numbers
+    ]
+    if narrowed:
+        rows = f"select * replace ({', '.join(narrowed)}) from ({rows})"
     footer = f"kv_metadata {{{sources.RECORD_KEY}: {DUCKDB.text(json.dumps(draft.record))}}}"
     connection.execute(f"copy ({rows}) to {DUCKDB.text(str(draft.folder / sources.ROWS))} (format parquet, {footer})")
     return draft
@@ -155,19 +170,6 @@ def publish(workspace: Workspace, drafts: Sequence[Draft], *, adding: bool = Fal
         for file in sorted(draft.folder.iterdir()):
             file.replace(folder / file.name)
     engine.announce(workspace)
-
-
-def _keyed_rows(upload: Upload, key: Sequence[str]) -> int:
-    parts = list(map(DUCKDB.name, key))
-    blank = " or ".join(f"{part} is null" for part in parts)
-    example = f"concat_ws(', ', {', '.join(parts)})"
-    query = f"select {example} from typed group by {', '.join(parts)} having count(*) > 1 or {blank} limit 1"
-    for (value,) in upload.connection.execute(query).fetchall():
-        raise LookbackError(
-            f"The row key must tell all rows of {upload.path.name} apart, but {value[:80]!r} is blank or on different "
-            "rows. Name more columns with --row-key, or load a file with corrections by itself, afterwards."
-        )
-    return upload.connection.execute("select count(*) from typed").fetchall()[0][0]
 
 
 def _typed_values(upload: Upload, kinds: Mapping[str, str], words: Words) -> tuple[dict[str, str], dict[str, Any]]:

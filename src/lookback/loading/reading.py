@@ -3,9 +3,11 @@
 import csv
 import glob
 import hashlib
+import re
 import shutil
 import zipfile
 from collections.abc import Collection, Iterator, Sequence
+from dataclasses import dataclass
 from pathlib import Path
 from urllib.parse import unquote
 
@@ -21,6 +23,15 @@ ARCHIVES = (".7z", ".zip")
 PARQUET = (".parquet", ".pq")
 WORKBOOKS = (".xlsx", ".xlsm", ".xls", ".ods")
 JSON = (".json", ".jsonl", ".ndjson")
+SPARK_PIECE = re.compile(r"part-\d{5}-(?P<job>[0-9a-f-]{36}).*")
+
+
+@dataclass(frozen=True)
+class Part:
+    """One export: a file, or the pieces that one Spark job wrote."""
+
+    name: str
+    headers: list[str]
 
 
 def read(
@@ -29,32 +40,37 @@ def read(
     scratch: Path,
     spelling: Spelling,
     only: Collection[str] | None = None,
-) -> dict[str, str]:
-    """Make `file` from the rows of all these files, and return its columns' names and types.
+) -> tuple[dict[str, str], list[Part]]:
+    """Make `file` from the rows of all these files, and return its columns' names and types, and its parts.
 
+    Its further column `__export` is the place of a row's part in that list. A column that a part lacks is null.
     The table `broken` gets the lines that are no rows at all. Columns outside `only` may be left unread.
     """
-    files = [file for i, path in enumerate(paths) for file in _unpacked(path, scratch / f"archive_{i}")]
+    filled = [path for path in paths if path.stat().st_size] or paths
+    files = [file for i, path in enumerate(filled) for file in _unpacked(path, scratch / f"archive_{i}")]
     connection.execute("create table broken (file varchar, line bigint, text varchar)")
-    logs = [file for file in files if _format(file) in JSON]
-    groups = [[file] for file in files if file not in logs] + ([logs] if logs else [])
-    parts = []
-    for i, group in enumerate(groups):
+    headers: list[str] = []
+    parts: dict[Path, Part] = {}
+    selects = []
+    for i, file in enumerate(files):
         try:
-            _read_part(connection, f"part_{i}", group, scratch, spelling, only)
+            _read_part(connection, f"part_{i}", file, scratch, spelling, only)
         except (duckdb.Error, csv.Error, OSError) as error:
             cause = "\n".join(str(error).split("\nPossible")[0].strip().splitlines()[:4])
-            raise LookbackError(
-                f"{group[0]} cannot be read as a table. Mend it or export it again.\n{cause}"
-            ) from error
-        if folders := [each for each in group[0].parts[-4:-1] if "=" in each]:
+            raise LookbackError(f"{file} cannot be read as a table. Mend it or export it again.\n{cause}") from error
+        if folders := [each for each in file.parts[-4:-1] if "=" in each]:
             _add_partitions(connection, f"part_{i}", folders)
-        parts.append(_columns(connection, f"part_{i}"))
-    selects = [
-        f"select {_aligned(parts[0], part, groups[0][0], groups[i][0])} from part_{i}" for i, part in enumerate(parts)
-    ]
-    connection.execute(f"create view file as {' union all '.join(selects)}")
-    return _columns(connection, "file")
+        aligned = _aligned(headers, _columns(connection, f"part_{i}"))
+        headers += [header for header in aligned.values() if header not in headers]
+        piece = SPARK_PIECE.fullmatch(file.name)
+        export = Path(f"part-*-{piece['job']}") if piece else file
+        # JSON leaves out the keys of null values, so it lacks no column.
+        parts.setdefault(export, Part(export.name, headers if _format(file) in JSON else [*aligned.values()]))
+        columns = ", ".join(f"{DUCKDB.name(own)} as {DUCKDB.name(header)}" for own, header in aligned.items())
+        selects.append(f"select {columns}, {list(parts).index(export)} as __export from part_{i}")
+    connection.execute(f"create view file as {' union all by name '.join(selects)}")
+    types = _columns(connection, "file")
+    return {header: types[header] for header in headers}, list(parts.values())
 
 
 def expanded(path: Path) -> list[Path]:
@@ -110,23 +126,19 @@ def _unpacked(path: Path, folder: Path) -> Iterator[Path]:
 def _read_part(
     connection: duckdb.DuckDBPyConnection,
     part: str,
-    files: Sequence[Path],
+    file: Path,
     scratch: Path,
     spelling: Spelling,
     only: Collection[str] | None,
 ) -> None:
-    if _format(files[0]) in JSON:
-        json_lines.read(connection, part, files, only)
-    elif _format(files[0]) in PARQUET:
-        connection.execute(
-            f"create view {part} as from read_parquet({duckdb_path(files[0])}, hive_partitioning = false)"
-        )
-    elif _format(files[0]) in WORKBOOKS:
-        delimited.read(
-            connection, part, spreadsheets.as_csv(files[0], spelling.sheet, scratch / "sheet"), scratch, "utf-8"
-        )
+    if _format(file) in JSON:
+        json_lines.read(connection, part, [file], only)
+    elif _format(file) in PARQUET:
+        connection.execute(f"create view {part} as from read_parquet({duckdb_path(file)}, hive_partitioning = false)")
+    elif _format(file) in WORKBOOKS:
+        delimited.read(connection, part, spreadsheets.as_csv(file, spelling.sheet, scratch / "sheet"), scratch, "utf-8")
     else:
-        delimited.read(connection, part, files[0], scratch, spelling.encoding)
+        delimited.read(connection, part, file, scratch, spelling.encoding)
 
 
 def _add_partitions(connection: duckdb.DuckDBPyConnection, part: str, folders: Sequence[str]) -> None:
@@ -146,11 +158,10 @@ def _columns(connection: duckdb.DuckDBPyConnection, table: str) -> dict[str, str
     return {name: kind for name, kind, *_ in connection.execute(f"describe {table}").fetchall()}
 
 
-def _aligned(first: Collection[str], own: Collection[str], first_path: Path, path: Path) -> str:
-    """A file's columns in the order of the first file's."""
-    matched = [names.find_column(header, own, path) for header in first]
-    if extra := [header for header in own if header not in matched]:
-        raise LookbackError(
-            f"{path.name} has the column {extra[0]!r}, which {first_path.name} lacks. Export both alike."
-        )
-    return ", ".join(map(DUCKDB.name, matched))
+def _aligned(earlier: Collection[str], own: Collection[str]) -> dict[str, str]:
+    """Each of a file's headers as the earlier files spelt it, if they had it."""
+    aligned = {header: header for header in own}
+    for header in earlier:
+        if len(matches := names.matching(header, own)) == 1 and matches[0] not in earlier:
+            aligned[matches[0]] = header
+    return aligned

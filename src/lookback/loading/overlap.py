@@ -1,0 +1,217 @@
+"""Whether a row was loaded before.
+
+With a row key, that is a row of the same key. Without one, it is a row with the same typed values in the columns that
+features use. Equal rows of one export are different sales, so the second copy in a later export matches the second
+copy in an earlier one.
+"""
+
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+import pyarrow as pa
+
+from lookback.errors import LookbackError
+from lookback.loading import likeness, raw
+from lookback.loading.exports import Export, Exports
+from lookback.sql import DUCKDB
+
+# Rows that are equal by chance are few, and lie among others that are not. A period that was exported again is whole.
+FEWEST_EVENTS_OF_A_PERIOD = 5
+LEAST_SHARE_OF_A_PERIOD = 0.9
+FEWEST_ROWS_OF_A_PATTERN = 20
+FEWEST_ALTERED_ROWS = 3
+CURE = (
+    "Cut the overlap out, or add the source again with --row-key, so that a later row replaces an earlier one. "
+    "If they are all new events, pass --keep-repeats."
+)
+
+
+@dataclass(frozen=True)
+class Insisting:
+    """What the user says of files that would otherwise be refused."""
+
+    keep_repeats: bool = False  # rows that equal earlier ones are new events
+    force: bool = False  # a file that is unlike the earlier ones is right as it is
+
+
+BY_DEFAULT = Insisting()
+
+
+def merge(
+    upload: raw.Upload, draft: raw.Draft, insisting: Insisting = BY_DEFAULT, stored: Path | None = None
+) -> raw.Draft:
+    """Make the view `typed` hold the stored rows and the upload's, each once, and write it as the draft's table."""
+    exports = Exports.open(upload, draft, stored)
+    connection = exports.connection
+    if exports.key:
+        _require_key(exports)
+    if len(exports.series) > 1 and not insisting.force:
+        likeness.require_alike(exports)
+
+    # Each row that stands in several exports, with a number that its versions share.
+    connection.execute("create table versions (__export integer, __row bigint, __group bigint)")
+    if len(exports.series) > 1 and exports.key:
+        _match_by_key(exports)
+        if not insisting.force:
+            _require_nothing_erased(exports)
+    elif len(exports.series) > 1 and not insisting.keep_repeats:
+        _match_by_values(exports)
+
+    [(repeated,)] = connection.execute("select count(*) - count(distinct __group) from versions").fetchall()
+    connection.execute(f"create or replace view typed as {_latest_versions(exports, bool(repeated))}")
+    notes = [f"{repeated:,} rows were in an earlier export too, and count once."] if repeated else []
+    rows = sum(export.rows for export in exports.series) - repeated
+    return raw.write(connection, replace(draft, rows=rows, notes=(*notes, *draft.notes)), "from typed")
+
+
+def _latest_versions(exports: Exports, any_repeated: bool) -> str:
+    """A row has the values of its last export, and keeps those of columns that the later ones lack."""
+    single = "select * exclude (__export, __row) from exported"
+    if not any_repeated:
+        return single
+    latest = []
+    for column in map(DUCKDB.name, exports.connection.sql(single).columns):
+        having = [export.number for export in exports.series if column in export.columns]
+        latest.append(f"arg_max_null({column}, __export) filter (list_contains({having}, __export)) as {column}")
+    return f"""{single} anti join versions using (__export, __row)
+        union all select {", ".join(latest)} from exported join versions using (__export, __row) group by __group"""
+
+
+def _require_key(exports: Exports) -> None:
+    key, blank = ", ".join(exports.key), " or ".join(f"{column} is null" for column in exports.key)
+    faulty = exports.connection.execute(
+        f"""select __export, concat_ws(', ', {key}), count(*) from usable
+        group by __export, {key} having count(*) > 1 or {blank} order by 1, 2 limit 1"""
+    ).fetchall()
+    for number, value, rows in faulty:
+        fault = f"{value[:80]!r} is on {rows} rows" if rows > 1 and value else "it is blank on a row"
+        raise LookbackError(
+            f"That is no row key: in {exports.named(number).name}, {fault}. A key tells all rows of a file apart. "
+            "Name more columns with --row-key, or leave it out."
+        )
+
+
+def _match_by_key(exports: Exports) -> None:
+    key = ", ".join(exports.key)
+    exports.connection.execute(
+        f"""insert into versions
+        select __export, __row, dense_rank() over (order by {key})
+        from exported semi join usable using ({key})
+        qualify count(*) over (partition by {key}) > 1"""
+    )
+
+
+def _require_nothing_erased(exports: Exports) -> None:
+    for column in exports.typed("id", "decimal"):
+        erasing = exports.connection.execute(
+            f"""select __export, count(*) from (
+                select __export from exported join versions using (__export, __row)
+                qualify {column} is null and lag({column}) over (partition by __group order by __export) is not null
+            ) group by 1 order by 1 limit 1"""
+        ).fetchall()
+        for number, rows in erasing:
+            reason = f"{rows:,} of its rows would replace a value of {exports.headers[column]!r} by a blank"
+            raise likeness.refusal(exports.named(number), reason)
+
+
+def _match_by_values(exports: Exports) -> None:
+    _compare_rows(exports)
+    counts = exports.connection.execute(
+        """select __export, count(*) filter (repeated), count(*) filter (altered), count(*) filter (altered or moved),
+            count(*) filter (among_earlier)
+        from compared group by 1 having bool_or(repeated or altered or moved) order by 1"""
+    ).fetchall()
+    for number, repeated, altered, altered_or_moved, among_earlier in counts:
+        export = exports.named(number)
+        mostly_altered = altered_or_moved >= max(FEWEST_ALTERED_ROWS, among_earlier / 2)
+        if mostly_altered or (altered and (repeated or _one_row_for_each_event(exports, export))):
+            raise LookbackError(
+                f"{altered_or_moved:,} of the {export.rows:,} rows of {export.name} have the ids of earlier rows, and "
+                f"differ only in their values or by hours, so the exports seem to overlap. Nothing was loaded. {CURE}"
+            )
+        if 0 < repeated < export.rows and not (
+            _repeats_a_period(exports, export) or _one_row_for_each_event(exports, export)
+        ):
+            raise LookbackError(
+                f"{repeated:,} of the {export.rows:,} rows of {export.name} equal earlier rows. That could be an "
+                f"overlap of the exports or a second sale, so nothing was loaded. {CURE}"
+            )
+    exports.connection.execute(
+        """insert into versions
+        select __export, __row, dense_rank() over (order by content, copy) from compared
+        where first_export < last_export"""
+    )
+
+
+def _compare_rows(exports: Exports) -> None:
+    """Make the table `compared`, of the rows that lie within a day of another export's span.
+
+    A row is `repeated` if an earlier export has it. Otherwise it is `altered` if one has its ids and time with other
+    values, and `moved` if one has its ids and values a little earlier or later, as when seconds or a zone were lost.
+    """
+    spans, earlier = [], exports.series[:1]
+    for export in exports.series:
+        span = {"number": export.number, "opens": export.first, "closes": export.last}
+        spans.append(span | {"earlier_opens": min(before.first for before in earlier)})
+        spans[-1]["earlier_closes"] = max(before.last for before in earlier)
+        earlier.append(export)
+    exports.connection.register("spans", pa.Table.from_pylist(spans))
+
+    ids, values = exports.typed("id"), exports.typed("decimal", "string", "date", "flag", "label")
+    known = " or ".join(f"{column} is not null" for column in ids) or "false"
+    # One customer's bare events are often hours apart. The same order or amount seldom is.
+    slack = "interval 86399 second" if len(ids) > 1 or exports.typed("decimal") else "interval 59 second"
+    exports.connection.execute(
+        f"""create table compared as
+        with near as (
+            select __export, __row, {exports.time} as instant, {known} as known, {_event(exports)} as event,
+                row({", ".join([exports.time, *ids, *values])}) as content,
+                hash({", ".join(["0", *ids, *values])}) as timeless
+            from exported
+            semi join spans on number != __export
+                and {exports.time} between opens - interval 24 hour and closes + interval 24 hour
+        ),
+        numbered as (select *, row_number() over (partition by __export, content order by __row) as copy from near),
+        matched as (
+            select *, min(__export) over same as first_export, max(__export) over same as last_export
+            from numbered
+            window same as (partition by content, copy)
+        )
+        select
+            matched.*,
+            instant between earlier_opens and earlier_closes as among_earlier,
+            first_export < __export as repeated,
+            known and not repeated and min(last_export) over (partition by event) < __export as altered,
+            known and not repeated and among_earlier and min(last_export) over nearby < __export as moved
+        from matched join spans on number = __export
+        window nearby as (
+            partition by timeless order by instant::timestamp range between {slack} preceding and {slack} following
+        )"""
+    )
+
+
+def _event(exports: Exports) -> str:
+    return f"hash({', '.join([exports.time, *exports.typed('id')])})"
+
+
+def _one_row_for_each_event(exports: Exports, export: Export) -> bool:
+    """Whether no export up to this one has two rows with the same ids and time. Then those say which row it is."""
+    [(rows, events)] = exports.connection.execute(
+        f"select count(*), count(distinct (__export, {_event(exports)})) from exported where __export <= ?",
+        [export.number],
+    ).fetchall()
+    return rows == events and rows - export.rows >= FEWEST_ROWS_OF_A_PATTERN
+
+
+def _repeats_a_period(exports: Exports, export: Export) -> bool:
+    [(events, repeated, earlier)] = exports.connection.execute(
+        """with period as (
+            select min(instant) as opens, max(instant) as closes, count(distinct event) as events, count(*) as repeated
+            from compared where __export = $1 and repeated
+        )
+        select events, period.repeated, count(*)
+        from period join compared on instant between opens and closes and __export < $1 and not compared.repeated
+        group by all""",
+        [export.number],
+    ).fetchall()
+    return events >= FEWEST_EVENTS_OF_A_PERIOD and repeated >= LEAST_SHARE_OF_A_PERIOD * earlier
