@@ -10,7 +10,7 @@ from datetime import date
 from importlib import import_module
 from pathlib import Path
 
-from lookback import dbt, sources
+from lookback import completeness, dbt, engine, sources
 from lookback.engine.catalog import RAW_SCHEMA
 from lookback.errors import LookbackError
 from lookback.files import listing, locked, replacing
@@ -18,7 +18,9 @@ from lookback.progress import status_console, step
 from lookback.workspace import Workspace
 
 # What dbt and the engine write into the project, which changes no table.
-BY_PRODUCTS = {"target", "logs", "profiles.yml", ".user.yml", "loaded_sources.sql", "loaded_bytes.sql", "__pycache__"}
+BY_PRODUCTS = {"target", "logs", "profiles.yml", ".user.yml", "__pycache__"} | {
+    f"loaded_{what}.sql" for what in ("sources", "bytes", "until")
+}
 # A project that reads these, or a Redis store, can change with no file of the workspace changing.
 OUTSIDE_INPUTS = re.compile(
     rb"env_var\((?!'DBT_PROJECT_DIR')|current_(date|time)|\bnow\(|run_started_at"
@@ -68,6 +70,11 @@ def last_as_of(workspace: Workspace) -> date | None:
 
 
 def _build(workspace: Workspace, as_of: date | None, force: bool) -> list[Published]:
+    if sources.any_in_place(workspace):
+        engine.announce(workspace, measure=True)
+    if not as_of:
+        for line in completeness.lines(workspace):
+            status_console.print(line)
     with ThreadPoolExecutor() as pool:
         pool.submit(import_module, "feast")  # takes seconds, which dbt spends on one core at its own start
         with step("Building and testing the dbt models"):
@@ -96,14 +103,10 @@ def _build(workspace: Workspace, as_of: date | None, force: bool) -> list[Publis
 
 def _inputs(workspace: Workspace, as_of: date | None) -> str | None:
     """A digest of all that a build reads, or None if some of that lies outside the workspace."""
-    in_place = (sources.record(workspace, table).get("query") for table in sources.raw_tables(workspace))
-    if workspace.endpoint or os.environ.get("LOOKBACK_ONLINE_STORE") or any(in_place):
+    if workspace.endpoint or os.environ.get("LOOKBACK_ONLINE_STORE") or sources.any_in_place(workspace):
         return None
-    digest = hashlib.sha256(
-        repr(
-            (as_of, sources.saved_options(workspace), listing(workspace.raw), listing(Path(__file__).parent, "*.py"))
-        ).encode()
-    )
+    options = as_of, sources.saved_options(workspace), completeness.of_sources(workspace)
+    digest = hashlib.sha256(repr((options, listing(workspace.raw), listing(Path(__file__).parent, "*.py"))).encode())
     for folder in (workspace.dbt_project, workspace.feature_repo):
         for path in sorted(folder.rglob("*")):
             if path.is_file() and not BY_PRODUCTS.intersection(path.relative_to(folder).parts):

@@ -74,6 +74,10 @@ def raw_tables(workspace: Workspace) -> list[str]:
     return sorted(path.parent.name for path in workspace.raw.glob(f"[a-z]*/{ROWS}"))
 
 
+def any_in_place(workspace: Workspace) -> bool:
+    return any("query" in record(workspace, table) for table in raw_tables(workspace))
+
+
 def loaded_since_build(workspace: Workspace) -> list[str]:
     built = workspace.dbt_results.stat().st_mtime if workspace.dbt_results.exists() else 0
     return [table for table in raw_tables(workspace) if (workspace.raw / table / ROWS).stat().st_mtime > built]

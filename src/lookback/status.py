@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from lookback import duck, engine, sources
+from lookback import building, completeness, duck, engine, sources
 from lookback.errors import LookbackError
 from lookback.modelling import versions
 from lookback.modelling.saved import SavedModel, saved_names
@@ -24,21 +24,24 @@ def lines(workspace: Workspace) -> Iterator[str]:
 
 
 def _sources(workspace: Workspace) -> Iterator[str]:
-    unbuilt = sources.loaded_since_build(workspace)
+    unbuilt, complete = sources.loaded_since_build(workspace), completeness.of_sources(workspace)
     with duck.connect(workspace) as connection:
         for table in sources.raw_tables(workspace):
             record, path = sources.record(workspace, table), workspace.raw / table / sources.ROWS
-            if "query" in record:
-                yield f"{table}: read in place"
-                continue
-            times = [record["renames"][header] for header, kind in record["kinds"].items() if kind == "timestamp"]
-            span = "".join(f", {end}({DUCKDB.name(time)})::date" for time in times[:1] for end in ("min", "max"))
-            [(rows, *days)] = connection.execute(f"select count(*) {span} from {duckdb_path(path)}").fetchall()
-            parts = [f"{rows:,} rows", *([f"{days[0]} to {days[1]}"] if days else [])]
-            parts += [f"last file {name}" for name in list(record.get("files", {}).values())[-1:]]
-            if table in unbuilt:
-                parts.append("loaded after the last build")
+            parts = ["read in place"]
+            if "query" not in record:
+                time = sources.time_column(record)
+                span = "".join(f", {end}({DUCKDB.name(time)})::date" for end in ("min", "max")) if time else ""
+                [(rows, *days)] = connection.execute(f"select count(*) {span} from {duckdb_path(path)}").fetchall()
+                parts = [f"{rows:,} rows", *([f"{days[0]} to {days[1]}"] if days else [])]
+                parts += [f"last file {name}" for name in list(record.get("files", {}).values())[-1:]]
+            parts += [complete[table].summary()] if table in complete else []
+            parts += ["loaded after the last build"] if table in unbuilt else []
             yield f"{table}: {', '.join(parts)}"
+            if table in complete:
+                yield from (f"  {note}" for note in complete[table].notes())
+    if as_of := building.last_as_of(workspace):
+        yield f"The last build took every source to be complete before {as_of}, by --as-of."
 
 
 def _tables(workspace: Workspace) -> Iterator[str]:

@@ -46,10 +46,10 @@
 {%- endmacro %}
 
 
-{# The first day for which the data is not complete. #}
+{# The first day for which the data is not complete. Events that are no source of the workspace count through their last. #}
 {% macro as_of_date(events, time, timezone=none) -%}
     {%- set last_day = lookback.day_of('max(' ~ adapter.quote(time) ~ ')', timezone) -%}
-    {{ lookback.given_as_of() or '(select date_add(' ~ last_day ~ ', 1) from ' ~ events ~ ')' }}
+    {{ lookback.complete_before(events, timezone) or '(select date_add(' ~ last_day ~ ', 1) from ' ~ events ~ ')' }}
 {%- endmacro %}
 
 

@@ -69,7 +69,7 @@
             {%- endfor %}
         ),
         dated as (
-            select *, {{ lookback.given_as_of() or 'date_add(max(if(is_event, day, null)) over (), 1)' }} as as_of
+            select *, {{ lookback.complete_before(source.inputs[0][0], source.timezone) or 'date_add(max(if(is_event, day, null)) over (), 1)' }} as as_of
             from days
             where day is not null
         )

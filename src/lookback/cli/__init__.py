@@ -2,7 +2,7 @@
 
 import typer
 
-from lookback.cli import augment, checks, data, engine, models, simulate
+from lookback.cli import augment, checks, data, engine, models, simulate, sources
 from lookback.progress import plain_errors
 
 app = typer.Typer(
@@ -12,6 +12,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
 )
 app.add_typer(data.app)
+app.add_typer(sources.app)
 app.add_typer(models.app)
 app.add_typer(checks.app)
 app.add_typer(augment.app)

@@ -25,7 +25,7 @@ def start(
     if foreground:
         os.environ["LOOKBACK_IDLE_MINUTES"] = "inf"
         signal.signal(signal.SIGTERM, lambda *_: sys.exit(0))
-    engine.announce(workspace)
+    engine.announce(workspace, measure=True)
     status()
     if foreground:
         try:

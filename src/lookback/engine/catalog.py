@@ -3,10 +3,10 @@
 import hashlib
 import json
 from collections.abc import Callable, Iterator
-from contextlib import closing, contextmanager
+from contextlib import closing, contextmanager, suppress
 from typing import Any
 
-from lookback import sources
+from lookback import completeness, sources
 from lookback.engine.settings import Address
 from lookback.files import replacing
 from lookback.sql import SPARK
@@ -50,6 +50,16 @@ def register(workspace: Workspace, address: Address) -> None:
         draft.write_text(json.dumps(wanted))
 
 
+def measure_in_place(workspace: Workspace, address: Address) -> None:
+    """See how far the tables that are read in place are complete now."""
+    from pyhive.exc import OperationalError
+
+    if sources.any_in_place(workspace):
+        with statements(address) as run, suppress(OperationalError):  # dbt will say why a table cannot be read
+            run("set spark.sql.session.timeZone = UTC")
+            completeness.measure_in_place(workspace, run)
+
+
 def tell_dbt(workspace: Workspace) -> None:
     """dbt decides which models are on before it connects, so it learns from macros which tables have data."""
     tables = sources.raw_tables(workspace)
@@ -62,6 +72,13 @@ def tell_dbt(workspace: Workspace) -> None:
         },
         # Apart, as it changes with every load, and dbt parses again all that depends on a file.
         "loaded_bytes": {"loaded_bytes": {table: sources.record(workspace, table)["bytes"] for table in tables}},
+        # A stated date is meant in the time zone of whichever model reads the source.
+        "loaded_until": {
+            "loaded_until": {
+                table: {"before": found.before, "timezone": "" if found.stated else found.timezone}
+                for table, found in completeness.of_sources(workspace).items()
+            }
+        },
     }
     for file, values in files.items():
         path = workspace.dbt_project / "macros" / f"{file}.sql"

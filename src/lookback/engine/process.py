@@ -61,14 +61,17 @@ def reach(workspace: Workspace) -> Address:
     return Address(given["connect"], given["thrift"] | {"port": port})
 
 
-def announce(workspace: Workspace) -> Address:
-    """Reach the engine, and bring its catalog and dbt's view of it up to date."""
+def announce(workspace: Workspace, *, measure: bool = False) -> Address:
+    """Reach the engine, and bring its catalog and dbt's view of it up to date.
+
+    To `measure` is to also read the dates of the sources that lie outside the workspace, which takes a pass over them.
+    """
     address = reach(workspace)
     if not workspace.endpoint and not recovery.answers(address):
         stop(workspace)
         address = reach(workspace)
     with _lock(workspace):
-        _announce(workspace, address)
+        _announce(workspace, address, measure=measure)
     return address
 
 
@@ -201,7 +204,9 @@ def _address(workspace: Workspace, engine: Engine) -> Address:
     return Address(f"sc://localhost:{engine.connect_port}/;token={secret}", thrift)
 
 
-def _announce(workspace: Workspace, address: Address) -> None:
+def _announce(workspace: Workspace, address: Address, *, measure: bool = False) -> None:
     write_private(workspace.dbt_project / "profiles.yml", settings.dbt_profile(address))
     catalog.register(workspace, address)
+    if measure:
+        catalog.measure_in_place(workspace, address)
     catalog.tell_dbt(workspace)
