@@ -25,7 +25,7 @@ macros:
         type: optional[list[str]]
         description: The measures to divide across neighbouring windows. By default the first.
       - {name: lifetime, type: "list[str]", description: Measures or splits to total since the first event.}
-      - {name: rates, type: "list[str]", description: Measures or splits to divide by the days observed.}
+      - {name: rates, type: "list[str]", description: "Like `daily_rates`, but over the days since the first purchase."}
       - {name: lags, type: "dict[str, list[int]]", description: "For each measure, how many periods back."}
       - {name: slopes, type: "list[str]", description: Measures whose change per period is fitted in each window.}
       - {name: decays, type: "dict[str, list[int]]", description: "For each measure, half-lives in periods."}
@@ -46,6 +46,17 @@ macros:
         type: optional[string]
         description: "`all`, or `month_ends` for the last period of each month and the latest. By default the var `history`, or `all`."
       - &timezone {name: timezone, type: "optional[string]", description: Where the business day ends. By default UTC.}
+      - {name: daily_rates, type: "list[str]", description: Measures or splits to divide by the days since the first event.}
+
+  - name: with_counted_orders
+    description: The events with the column `counted_order`, whose distinct values count each order once.
+    arguments:
+      - *events
+      - *entity
+      - *time
+      - {name: order, type: column, description: The order's id. A purchase without one is an order of its own.}
+      - *active
+      - *timezone
 
   - name: forward_labels
     description: What each entity did in the periods after each stamp. A label is null until its whole horizon has closed.

@@ -1,7 +1,7 @@
 {% macro rolling_features(
     events, entity, time, grain, windows, measures,
     splits={}, ratios={}, trends=none, lifetime=[], rates=[], lags={}, slopes=[], decays={}, since={}, latest={},
-    statistics={}, attributes=[], active='true', flag='purchase_flag', history=none, timezone=none
+    statistics={}, attributes=[], active='true', flag='purchase_flag', history=none, timezone=none, daily_rates=[]
 ) %}
 {%- set timeline = lookback.timeline(events, entity, time, grain, history, timezone) -%}
 {%- set spans = lookback.checked_spans([1] + windows, 'Windows') -%}
@@ -17,16 +17,18 @@
     {% do sums.append((name ~ suffix[span], lookback.total_between(slots, slot, 'ago_' ~ span, 'now'))) %}
 {%- endfor %}{% endfor -%}
 
-{%- set lifetime = lookback.with_parts(lifetime + rates, parsed, 'lifetime or rates') -%}
+{%- set lifetime = lookback.with_parts(lifetime + rates + daily_rates, parsed, 'lifetime or rates') -%}
 {%- for name in lifetime %}{% do sums.append((name ~ '_lifetime', lookback.total_between(slots, name, none, 'now'))) %}{% endfor -%}
 
 {%- set quotients = [] -%}
-{%- for name in lookback.with_parts(rates, parsed, 'rates') -%}
-    {%- for span in spans -%}
-        {%- set days = 'nvl2(tenure_days, least(tenure_days, ' ~ lookback.days_in_window(span, grain) ~ '), null)' -%}
-        {%- do quotients.append((name ~ '_per_day' ~ suffix[span], name ~ suffix[span], days)) -%}
+{%- for rated, observed in ((rates, 'tenure_days'), (daily_rates, '__observed_days')) -%}
+    {%- for name in lookback.with_parts(rated, parsed, 'rates') -%}
+        {%- for span in spans -%}
+            {%- set days = 'nvl2(%s, least(%s, %s), null)' % (observed, observed, lookback.days_in_window(span, grain)) -%}
+            {%- do quotients.append((name ~ '_per_day' ~ suffix[span], name ~ suffix[span], days)) -%}
+        {%- endfor -%}
+        {%- do quotients.append((name ~ '_per_day_lifetime', name ~ '_lifetime', observed)) -%}
     {%- endfor -%}
-    {%- do quotients.append((name ~ '_per_day_lifetime', name ~ '_lifetime', 'tenure_days')) -%}
 {%- endfor -%}
 {%- for name, pair in ratios.items() -%}
     {%- do lookback.require_measures(pair, counted, 'The ratio ' ~ name) -%}
@@ -105,6 +107,9 @@ window_edges as (
 window_totals as (
     select
         {{ lookback.row_key(timeline) | indent(4) }},
+        {%- if daily_rates %}
+        unix_date(period_end) + 1 - {{ now.first_event_day }} as __observed_days,
+        {%- endif %}
         period_end
         {%- for name, expression in sums + timing %},
         {{ expression }} as {{ name }}
@@ -122,7 +127,7 @@ window_totals as (
 )
 
 select
-    *
+    *{{ ' except (__observed_days)' if daily_rates }}
     {%- for name, numerator, denominator in quotients %},
     try_divide({{ numerator }}, {{ denominator }}) as {{ name }}
     {%- endfor %},

@@ -45,6 +45,7 @@ periods as (
         {%- for name, value in latest.items() %}
         max(struct({{ time }} as at, {{ value }} as value)) filter (where ({{ value }}) is not null) as __latest_{{ name }},
         {%- endfor %}
+        min(unix_date({{ day }})) as __first_event_day,
         -- A bit for each active day of the period: a second count(distinct) would triple the rows.
         coalesce(bit_or(shiftleft(1L, datediff({{ day }}, {{ lookback.period_start('__period', grain) }})))
             filter (where {{ active }}), 0) as __days
@@ -77,8 +78,8 @@ running as (
         array(
             {%- for slot in slots if gaps or not slot.startswith('__') %}
             {%- set sums = {flag: 'if(__days > 0, 1, 0)', '__active_days': 'bit_count(__days)'} %}
-            {%- if slot in ('__first_day', '__last_day', '__day_before_last') or slot.startswith('__since_') %}
-            {{ 'min' if slot == '__first_day' else 'max' }}({{ slot }}) over so_far
+            {%- if slot in ('__last_day', '__day_before_last') or slot.startswith(('__first_', '__since_')) %}
+            {{ 'min' if slot.startswith('__first_') else 'max' }}({{ slot }}) over so_far
             {%- else %}
             sum({{ sums.get(slot, 'coalesce(' ~ slot ~ ', 0)') }}) over so_far
             {%- endif %}{{ ',' if not loop.last }} -- [{{ loop.index0 }}]
@@ -130,7 +131,7 @@ grid as (
         {% do slots.extend([measure.name] + ([measure.name ~ '__millionths'] if measure.function == 'sum' else [])) %}
     {% endfor %}
     {% for name in since %}{% do slots.append('__since_' ~ name) %}{% endfor %}
-    {{ return(slots + ['__active_days', '__first_day', '__last_day', '__day_before_last']) }}
+    {{ return(slots + ['__active_days', '__first_day', '__last_day', '__day_before_last', '__first_event_day']) }}
 {% endmacro %}
 
 
