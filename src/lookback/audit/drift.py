@@ -38,11 +38,12 @@ def check(
     for model in models:
         try:
             require_same_features(workspace, store, model)
+            latest = Latest.open(workspace, store, model.card)
         except LookbackError as error:
-            yield Finding(Verdict.NOTICE, f"Drift was not measured. {error}")
+            yield Finding(Verdict.SKIPPED, f"Drift was not measured. {error}")
             continue
         if model.reference:
-            yield _features(workspace, store, model, model.reference)
+            yield _features(latest, model, model.reference)
         yield outcomes.check(workspace, model)
 
 
@@ -56,6 +57,7 @@ def drops(events_per_day: pd.Series) -> list[datetime]:
 
 def _input(view: str, events: pd.Series) -> Iterator[Finding]:
     if events.empty:
+        yield Finding(Verdict.SKIPPED, f"The input of {view} is not a table, so it was not checked for holes.")
         return
     gaps = holes(events)
     parts = [f"no events from {first:%Y-%m-%d} to {last:%Y-%m-%d}" for first, last in gaps]
@@ -66,15 +68,13 @@ def _input(view: str, events: pd.Series) -> Iterator[Finding]:
     )
 
 
-def _features(workspace: Workspace, store: FeatureStore, model: SavedModel, reference: Reference) -> Finding:
+def _features(latest: Latest, model: SavedModel, reference: Reference) -> Finding:
     card = model.card
-    parts = [
-        feature_matrix(each, card.features, card.codes) for each in Latest.open(workspace, store, card).frames(ENTITIES)
-    ]
+    parts = [feature_matrix(frame, card.features, card.codes) for frame in latest.frames(ENTITIES)]
     matrix = np.concatenate([np.zeros((0, len(card.features))), *parts])
     matrix = matrix[model.eligible(matrix)]
     if len(matrix) < FEWEST_ENTITIES:
-        return Finding(Verdict.NOTICE, f"{card.name} has {len(matrix)} entities to score now, too few to show drift.")
+        return Finding(Verdict.SKIPPED, f"{card.name} has {len(matrix)} entities to score now, too few to show drift.")
     now = reference.shares_of(matrix, model.predict(matrix)["probability"])
     table = pd.DataFrame(
         {

@@ -10,6 +10,7 @@ from matplotlib.figure import Figure
 class Verdict(StrEnum):
     OK = "ok"
     NOTICE = "notice"
+    SKIPPED = "skipped"  # the check could not run
     FAULT = "FAULT"
 
 

@@ -72,7 +72,7 @@ def check(workspace: Workspace, nodes: Sequence[dict[str, Any]], count: int) -> 
         ancestors = lineage.ancestry(manifest, model.node["unique_id"]).values()
         cuts = model.cuts(spark, count) if spark.catalog.tableExists(model.node["relation_name"]) else []
         if not cuts or cuts[-1].stamp == datetime.fromtimestamp(0, UTC):
-            yield Finding(Verdict.NOTICE, f"{model.name} has no rows with a time, so it was not checked for leaks.")
+            yield Finding(Verdict.SKIPPED, f"{model.name} has no rows with a time, so it was not checked for leaks.")
         elif direct := _read_directly(spark, ancestors):
             cure = "Name it with ref() or source(), so that it can be cut off."
             yield Finding(Verdict.FAULT, f"{model.name} cannot be checked for leaks, as it reads {direct}. {cure}")

@@ -35,9 +35,15 @@ def check(workspace: Workspace, model: SavedModel) -> Finding:
             auc = ranking.roc_auc() if ranking.has_both_outcomes else np.nan
             rows.append((f"{stamp:%Y-%m-%d}", version, len(own), auc, odds.mean_probability, odds.positive_rate))
     if not rows:
-        return Finding(Verdict.OK, f"No list of {card.name} has known outcomes yet.")
+        return Finding(Verdict.SKIPPED, f"No list of {card.name} has known outcomes yet.")
     table = pd.DataFrame(rows, columns=["as_of", "version", "rows", "roc_auc", "predicted_rate", "observed_rate"])
     last, tested = table.iloc[-1], card.metrics["test"]["roc_auc"]
+    if np.isnan(last["roc_auc"]):
+        text = (
+            f"The list of {card.name} from {last['as_of']} could not be judged, as all its {last['rows']:,} entities "
+            "had the same outcome. Look for events that are missing after that date."
+        )
+        return Finding(Verdict.SKIPPED, text, {f"outcomes_{card.name}": table})
     text = (
         f"The list of {card.name} from {last['as_of']} had an AUC of {last['roc_auc']:.3f}, against {tested:.3f} in "
         f"its test. It expected a rate of {last['predicted_rate']:.1%}, and saw {last['observed_rate']:.1%}."

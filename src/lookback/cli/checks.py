@@ -36,8 +36,8 @@ def audit(
     from lookback.audit import report
 
     audited = report.audit(Workspace.find(), [*map(str, only or Check)], view or (), cuts)
-    console.print(
-        "\n".join([*(f"{each.verdict:<8}{each.text}" for each in audited.findings), f"Report: {audited.page}"])
-    )
+    for finding in audited.findings:
+        console.print(f"{finding.verdict:<8}{finding.text}")
+    console.print(f"{audited.headline}\nReport: {audited.page}")
     if audited.faults:
         raise LookbackError(f"The audit found {audited.faults} fault{'s' if audited.faults > 1 else ''}.")
