@@ -1,7 +1,9 @@
 """The study's rows: customers who are still subscribed at the reference dates."""
 
 import re
+from collections.abc import Sequence
 from dataclasses import dataclass
+from datetime import datetime
 
 import numpy as np
 from pyspark.sql import functions as f
@@ -12,7 +14,6 @@ from lookback.history import OUTCOME, History
 from lookback.modelling.rows import Rows
 from lookback.modelling.saved import Eligibility
 from lookback.modelling.splits import Horizon, hash_parts, hold_out_latest
-from lookback.periods import Grain
 from lookback.studies.dated import CALENDAR, Sample, labelled_rows, observed
 from lookback.workspace import Workspace
 
@@ -61,8 +62,7 @@ def retrieve(history: History, horizon: Horizon) -> Sample:
             f"The features of {history.name} are built, but nobody in it cancels within {horizon} of a stamp, so there "
             "is nothing to learn from. Load a log that has cancellations."
         )
-    weekly = stamps[::-7] if history.grain is Grain.DAY else stamps
-    split = hold_out_latest(observed(weekly, horizon, events), horizon, stamps[-1], MOST_TRAINING_DATES)
+    split = hold_out_latest(observed(a_week_apart(stamps), horizon, events), horizon, stamps[-1], MOST_TRAINING_DATES)
     rows, share = labelled_rows([history], labels, split.stamps, MOST_ROWS)
     rows = rows.where(ELIGIBILITY(rows.column(ELIGIBILITY.feature)))
     if rows.groups is not None:
@@ -77,6 +77,15 @@ def retrieve(history: History, horizon: Horizon) -> Sample:
                 f"study needs at least {fewest} of each. Load more customers, or choose another --horizon."
             )
     return sample
+
+
+def a_week_apart(stamps: Sequence[datetime]) -> list[datetime]:
+    """From the latest back, each stamp that is at least a week before the last one taken."""
+    taken: list[datetime] = []
+    for stamp in sorted(stamps, reverse=True):
+        if not taken or (taken[-1].date() - stamp.date()).days >= 7:
+            taken.append(stamp)
+    return taken[::-1]
 
 
 def folds(rows: Rows, count: int, seed: int) -> np.ndarray:
