@@ -11,7 +11,7 @@ from feast.infra.offline_stores.contrib.spark_offline_store.spark_source import 
 
 from lookback.modelling.rows import STAMP
 from lookback.modelling.saved import Card
-from lookback.store import queries
+from lookback.store import instants, queries
 from lookback.store.readers import column, fastest_reader
 from lookback.store.repo import retrieve_features
 from lookback.workspace import Workspace
@@ -39,7 +39,9 @@ class Latest:
             if weeks:
                 [last_day] = column(reader, f"select max(period_end) from {reader.source(source)}")
                 return cls(workspace, card, table, datetime.combine(last_day + timedelta(days=1), time(), zone))
-            return cls(workspace, card, table, queries.last_stamp(reader, table).astimezone(zone))
+            stamp = queries.last_stamp(reader, table).astimezone(zone)
+        instants.require_reach(workspace, store, card.views[1:], [stamp])
+        return cls(workspace, card, table, stamp)
 
     def frames(self, sample: int | None = None) -> Iterator[pd.DataFrame]:
         """The key and the model's features, of all entities or of about so many."""

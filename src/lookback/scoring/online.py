@@ -1,6 +1,5 @@
 """Lookup plus score, in this process, with no Spark."""
 
-from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from datetime import UTC, datetime
 from functools import lru_cache
@@ -12,6 +11,7 @@ from feast import FeatureStore
 
 from lookback.errors import LookbackError
 from lookback.modelling.saved import SavedModel
+from lookback.scoring.further_views import FurtherView
 from lookback.scoring.meaning import require_same_features
 from lookback.store.lookups import table_of
 from lookback.store.repo import open_store, references
@@ -28,10 +28,10 @@ class Scorer:
         self._registry = Path(workspace.feature_repo, store.config.registry.path).resolve()
         self._checked: int | None = None
         self._refusal: str | None = None
-        by_view = defaultdict(list)  # a model has its own view's features first, and each other view's together
-        for reference in references(model.card.view, model.card.features):
-            by_view[reference.partition(":")[0]].append(reference)
-        self._lookups = [(wanted, [each.partition(":")[2] for each in wanted]) for wanted in by_view.values()]
+        # A model has its own view's features first, and each other view's together.
+        self._own = [name for name in model.card.features if ":" not in name]
+        self._references = references(model.card.view, self._own)
+        self._further: list[FurtherView] = []
 
     @classmethod
     def open(cls, model: str, workspace: Workspace | None = None) -> "Scorer":
@@ -43,12 +43,16 @@ class Scorer:
         self._require_same_features()
         card = self.model.card
         ids = [entity[card.entity] for entity in entities]
-        (stamps, rows), *others = (
-            table_of(self.store.get_online_features(wanted, {card.entity: ids}), names)
-            for wanted, names in self._lookups
-        )
-        for _, more in others:
-            rows = [row + rest for row, rest in zip(rows, more, strict=True)]
+        stamps, rows = table_of(self.store.get_online_features(self._references, {card.entity: ids}), self._own)
+        for view in self._further:
+            for instant in {stamp for stamp in stamps if stamp is not None}:
+                asked = [place for place, stamp in enumerate(stamps) if stamp == instant]
+                found = view.rows(card.entity, [ids[place] for place in asked], instant)
+                for place, values in zip(asked, found, strict=True):
+                    rows[place] = rows[place] + values
+        if self._further:
+            unknown = [None] * len(card.features)
+            rows = [unknown if stamp is None else row for stamp, row in zip(stamps, rows, strict=True)]
         if card.codes:
             coders = [card.codes.get(name) for name in card.features]
             rows = [
@@ -72,12 +76,17 @@ class Scorer:
             self.store.refresh_registry()
             try:
                 require_same_features(self.workspace, self.store, self.model)
+                self._further = [self._further_view(name) for name in self.model.card.views[1:]]
                 self._refusal = None
             except LookbackError as error:
                 self._refusal = str(error)
             self._checked = written
         if self._refusal:
             raise LookbackError(self._refusal)
+
+    def _further_view(self, view: str) -> FurtherView:
+        features = [name.removeprefix(f"{view}:") for name in self.model.card.features if name.startswith(f"{view}:")]
+        return FurtherView(self.workspace, self.store, view, features)
 
 
 @lru_cache(maxsize=64)

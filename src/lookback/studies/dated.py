@@ -19,7 +19,8 @@ from lookback.modelling.splits import Horizon, TimeSplit
 from lookback.reports import figures
 from lookback.reports.holes import holes
 from lookback.sql import SPARK
-from lookback.store.repo import retrieve_features
+from lookback.store import instants
+from lookback.store.repo import open_store, retrieve_features
 
 MODEL = "model"
 RECENCY = "recency_days"
@@ -86,6 +87,7 @@ def labelled_rows(
     Beyond about `most_rows`, whole entities are kept or left out by a hash of their key.
     """
     own = histories[0]
+    instants.require_reach(own.workspace, open_store(own.workspace), [other.view for other in histories[1:]], stamps)
     labelled = labels.where(f.col(STAMP).isin(*stamps) & f.col(OUTCOME).isNotNull())
     share = min(1.0, most_rows / max(labelled.count(), 1))
     kept = labelled.where(f.pmod(f.xxhash64(SPARK.name(own.entity)), f.lit(HASH_BUCKETS)) < share * HASH_BUCKETS)
