@@ -10,7 +10,7 @@ from datetime import date
 from importlib import import_module
 from pathlib import Path
 
-from lookback import completeness, dbt, engine, sources
+from lookback import completeness, dbt, engine, shipped, sources
 from lookback.engine.catalog import RAW_SCHEMA
 from lookback.errors import LookbackError
 from lookback.files import listing, locked, replacing
@@ -47,6 +47,7 @@ class Published:
 def build(workspace: Workspace, as_of: date | None = None, *, force: bool = False) -> list[Published]:
     record = workspace.last_build
     with locked(workspace.lock):
+        shipped.update(workspace)
         inputs = _inputs(workspace, as_of)
         last = json.loads(record.read_text()) if record.exists() else {}
         if not force and inputs and last.get("inputs") == inputs and last["outputs"] == _outputs(workspace):

@@ -1,26 +1,25 @@
 """Laying out a new workspace."""
 
-import shutil
 from pathlib import Path
 
+from lookback import shipped
 from lookback.errors import LookbackError
 from lookback.workspace import Workspace
 
 FOLDERS = ("dbt_project", "feature_repo", "training")
-PRIVATE = ("profiles.yml", ".user.yml", "loaded_*.sql", "target", "logs", "dbt_packages", "__pycache__")
+PRIVATE = ("profiles.yml", ".user.yml", "loaded_*.sql", "target", "logs", "dbt_packages")
 
 
 def init(folder: Path) -> Workspace:
-    """Copy the three editable folders into `folder`, which must not have them yet."""
+    """Make the three folders of a workspace in `folder`, which must not have them yet."""
     if taken := [name for name in FOLDERS if (folder / name).exists()]:
         raise LookbackError(f"{folder} already has {', '.join(taken)}. Choose another folder.")
     if folder.is_file():
         raise LookbackError(f"{folder} is a file. Choose a folder.")
-    package = Path(__file__).parent
-    # A wheel carries the folders inside the package; an editable install has them at the top of the checkout.
-    template = package / "template" if (package / "template").exists() else package.parents[1]
-    for name in FOLDERS:
-        shutil.copytree(template / name, folder / name, ignore=shutil.ignore_patterns(*PRIVATE, "added"))
+    workspace = Workspace(folder.resolve())
+    (workspace.dbt_project / "models").mkdir(parents=True)
+    shipped.update(workspace, new=True)
     with (folder / ".gitignore").open("a") as ignored:
-        ignored.write("\n".join(["", "/data/", "/reports/", *(f"/dbt_project/**/{name}" for name in PRIVATE), ""]))
-    return Workspace(folder.resolve())
+        private = (f"/dbt_project/**/{name}" for name in PRIVATE)
+        ignored.write("\n".join(["", "/data/", "/reports/", "__pycache__/", *private, ""]))
+    return workspace

@@ -5,11 +5,13 @@ from collections import defaultdict
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from fnmatch import fnmatch
+from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
 import yaml
 
+from lookback import installed
 from lookback.errors import LookbackError
 from lookback.files import replacing
 from lookback.workspace import Workspace
@@ -22,6 +24,7 @@ FORMAT_VERSION = 1
 @dataclass(frozen=True)
 class KnownTable:
     dataset: str
+    folder: str | None  # of the installed models, if only those declare it
     study: str | None
     name: str
     files: tuple[str, ...]
@@ -35,30 +38,48 @@ class KnownTable:
         return any(fnmatch(path.name.lower(), pattern.lower()) for pattern in self.files)
 
 
-def known_tables(workspace: Workspace) -> Iterator[KnownTable]:
-    """The source tables whose `meta` names the files that they come from."""
-    for path in sorted((workspace.dbt_project / "models").rglob("*.yml")):
-        text = path.read_text(encoding="utf-8")
-        if "files:" not in text:
-            continue
-        try:
-            for source in yaml.safe_load(text).get("sources", []):
-                yield from (_known(source, table) for table in source["tables"] if "files" in _meta(table))
-        except (yaml.YAMLError, KeyError) as error:
-            raise LookbackError(
-                f"{path} is no valid declaration of a source. Each table needs an identifier, "
-                f"and each column a name and a data_type.\n{error}"
-            ) from error
+def known_tables(workspace: Workspace) -> list[KnownTable]:
+    """The source tables whose `meta` names the files that they come from: the workspace's, and then the shipped ones."""
+    models = workspace.dbt_project / "models"
+    own = [table for path in sorted(models.rglob("*.yml")) for table in _declared(path, None)]
+    taken = {table.dataset for table in own} | {folder.name for folder in models.glob("added/*")}
+    shipped = (
+        table
+        for folder in installed.model_folders()
+        for path in sorted(folder.rglob("*.yml"))
+        for table in _declared(path, folder.name)
+    )
+    return own + [table for table in shipped if table.dataset not in taken]
+
+
+def _declared(path: Path, folder: str | None) -> Iterator[KnownTable]:
+    text = path.read_text(encoding="utf-8")
+    if "files:" not in text:
+        return
+    try:
+        for source in _parsed(text).get("sources", []):
+            yield from (_known(source, table, folder) for table in source["tables"] if "files" in _meta(table))
+    except (yaml.YAMLError, KeyError) as error:
+        raise LookbackError(
+            f"{path} is no valid declaration of a source. Each table needs an identifier, "
+            f"and each column a name and a data_type.\n{error}"
+        ) from error
+
+
+@lru_cache(maxsize=256)
+def _parsed(text: str) -> dict[str, Any]:
+    return yaml.safe_load(text)
 
 
 def _meta(node: dict[str, Any]) -> dict[str, Any]:
     return node.get("config", {}).get("meta", {})
 
 
-def _known(source: dict[str, Any], table: dict[str, Any]) -> KnownTable:
+def _known(source: dict[str, Any], table: dict[str, Any], folder: str | None) -> KnownTable:
     meta, columns = _meta(table), table["columns"]
     return KnownTable(
         dataset=source["name"],
+        folder=folder,
         study=_meta(source).get("study"),
         name=table["identifier"],
         files=tuple(meta["files"]),

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from lookback import building, completeness, duck, engine, sources
+from lookback import building, completeness, duck, engine, shipped, sources
 from lookback.errors import LookbackError
 from lookback.modelling import versions
 from lookback.modelling.saved import SavedModel, saved_names
@@ -18,6 +18,9 @@ from lookback.workspace import Workspace
 def lines(workspace: Workspace) -> Iterator[str]:
     state = "named in engine.yaml" if workspace.endpoint else "running" if engine.running(workspace) else "stopped"
     yield f"Workspace {workspace.root}. The engine is {state}."
+    shipped.update(workspace)
+    if edited := shipped.edited(workspace):
+        yield f"Shipped files with your edits, which upgrades leave as they are: {', '.join(edited)}."
     for title, section in (("Sources", _sources), ("Feature tables", _tables), ("Models", _models)):
         yield title
         yield from [f"  {line}" for line in section(workspace)] or ["  None yet."]

@@ -2,7 +2,7 @@
 
 import typer
 
-from lookback.cli import augment, checks, data, engine, models, simulate, sources
+from lookback.cli import augment, checks, data, engine, models, simulate, sources, workspace
 from lookback.progress import plain_errors
 
 app = typer.Typer(
@@ -11,6 +11,7 @@ app = typer.Typer(
     add_completion=False,
     pretty_exceptions_enable=False,
 )
+app.add_typer(workspace.app)
 app.add_typer(data.app)
 app.add_typer(sources.app)
 app.add_typer(models.app)

@@ -41,14 +41,6 @@ ForceOption = Annotated[bool, Option("--force", help="Load a file although it is
 
 
 @app.command()
-def init(folder: Annotated[Path, Argument(metavar="DIR")]) -> None:
-    """Lay out a new workspace. All other commands act on the workspace that they run in."""
-    from lookback import scaffold
-
-    console.print(f"Made the workspace {scaffold.init(folder).root}. Change into it, then run `lookback add --help`.")
-
-
-@app.command()
 def load(
     paths: Annotated[list[Path], Argument(metavar="PATH...", help="Files, folders or globs.")],
     into: Annotated[str | None, Option(metavar="NAME", help="Add their rows to a source of your own.")] = None,
@@ -175,7 +167,7 @@ def build(
         Option(
             formats=["%Y-%m-%d"],
             metavar="DATE",
-            help="The data is complete before this date. By default, through the last day in the data.",
+            help="Every source is complete before this date. By default, each is judged by its rows.",
         ),
     ] = None,
     force: Annotated[bool, Option("--force", help="Build every period again, changed or not.")] = False,

@@ -17,7 +17,11 @@ app = Typer()
 @app.command(context_settings={"allow_extra_args": True, "allow_interspersed_args": False})
 def train(context: Context, study: Annotated[str, Argument(help="A script of training/, such as propensity.")]) -> None:
     """Run a study, and write its report and model. `lookback train STUDY --help` lists its options."""
-    scripts = {path.stem: path for path in sorted(Workspace.find().training.glob("*.py"))}
+    from lookback import shipped
+
+    workspace = Workspace.find()
+    shipped.update(workspace)
+    scripts = {path.stem: path for path in sorted(workspace.training.glob("*.py"))}
     if study not in scripts:
         raise LookbackError(f"There is no study {study!r} in training/. Choose from: {', '.join(scripts)}.")
     sys.argv = [str(scripts[study]), *context.args]

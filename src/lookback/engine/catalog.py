@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager, suppress
 from typing import Any
 
-from lookback import completeness, sources
+from lookback import completeness, shipped, sources
 from lookback.engine.settings import Address
 from lookback.files import replacing
 from lookback.sql import SPARK
@@ -62,6 +62,7 @@ def measure_in_place(workspace: Workspace, address: Address) -> None:
 
 def tell_dbt(workspace: Workspace) -> None:
     """dbt decides which models are on before it connects, so it learns from macros which tables have data."""
+    shipped.update(workspace)
     tables = sources.raw_tables(workspace)
     files: dict[str, dict[str, Any]] = {
         "loaded_sources": {

@@ -1,0 +1,13 @@
+"""Where the installed version keeps its dbt project, its feature repository and its training scripts."""
+
+from pathlib import Path
+
+_PACKAGE = Path(__file__).parent
+# A wheel carries the folders inside the package; an editable install has them at the top of the checkout.
+ROOT = _PACKAGE / "template" if (_PACKAGE / "template").exists() else _PACKAGE.parents[1]
+MODELS = ROOT / "dbt_project" / "models"
+
+
+def model_folders() -> list[Path]:
+    """One for each shipped dataset or study. In a checkout, `added` holds a user's own sources."""
+    return sorted(folder for folder in MODELS.iterdir() if folder.is_dir() and folder.name != "added")
