@@ -44,7 +44,7 @@ def files_of(workspace, table):
 def assert_equal_to_the_oracle(workspace, spark, name, events):
     grain, windows, horizon = GRAINS[name]
     expected = {
-        "features": oracle.features(events, grain, windows, {}),
+        "features": oracle.features(events, grain, windows, {}, oracle.orders_begun),
         "labels": oracle.labels(events, grain, [horizon]),
     }
     for table, rows in expected.items():

@@ -39,7 +39,7 @@ class KnownTable:
 
 
 def known_tables(workspace: Workspace) -> list[KnownTable]:
-    """The source tables whose `meta` names the files that they come from: the workspace's, and then the shipped ones."""
+    """The source tables whose `meta` names the files that they come from: the workspace's, then the shipped ones."""
     models = workspace.dbt_project / "models"
     own = [table for path in sorted(models.rglob("*.yml")) for table in _declared(path, None)]
     taken = {table.dataset for table in own} | {folder.name for folder in models.glob("added/*")}

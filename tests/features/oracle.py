@@ -57,18 +57,30 @@ def grid(events, grain):
             stamp = moved(stamp, 1, grain)
 
 
-def features(events, grain, windows, kinds):
-    return {(who, stamp): _row(own, stamp, grain, windows, kinds) for who, stamp, own, _ in grid(events, grain)}
+def orders_by_period(own, seen, grain):
+    """As count(distinct order) has them."""
+    return len({(start_of(event.at.date(), grain), event.order) for event in seen})
 
 
-def _row(own, stamp, grain, windows, kinds):
+def orders_begun(own, seen, grain):
+    """Those whose first purchase is among the events seen."""
+    first = {event.order: event for event in sorted(own, key=lambda event: event.at, reverse=True) if event.buys}
+    return sum(event in seen for event in first.values())
+
+
+def features(events, grain, windows, kinds, orders=orders_by_period):
+    rows = grid(events, grain)
+    return {(who, stamp): _row(own, stamp, grain, windows, kinds, orders) for who, stamp, own, _ in rows}
+
+
+def _row(own, stamp, grain, windows, kinds, orders):
     row, spans = {}, [1, *windows]
     suffix = {span: f"_{span}{grain[0]}" if span > 1 else "" for span in spans}
     for span, end in suffix.items():
         seen = within(own, moved(stamp, -span, grain), stamp)
         totals = {
             "sales": money(seen),
-            "orders": len({(start_of(event.at.date(), grain), event.order) for event in seen}),
+            "orders": orders(own, seen, grain),
             "units": sum(event.quantity for event in seen),
             "purchase_flag": len({start_of(event.at.date(), grain) for event in seen if event.buys}),
             "active_days": len({event.at.date() for event in seen if event.buys}),

@@ -23,7 +23,8 @@ MODEL = """{{ rolling_features(
     'rich_events', entity=['who', 'shop'], time='at', grain='week', windows=[4], timezone='America/New_York',
     active='amount > 0',
     measures={'sales': 'sum(amount)', 'units': 'sum(quantity)', 'a_sales': "sum(amount) filter (where kind = 'A')"},
-    lifetime=['sales'], rates=['units'], lags={'sales': [1, 3]}, slopes=['sales'], decays={'sales': [2]},
+    lifetime=['sales'], rates=['units'], daily_rates=['sales'],
+    lags={'sales': [1, 3]}, slopes=['sales'], decays={'sales': [2]},
     since={'return': 'amount < 0'}, latest={'last_kind': 'kind'},
     statistics={
         'least': 'min(amount)', 'most': 'max(amount)', 'typical': 'mean(amount)', 'spread': 'variance(amount)',
@@ -55,6 +56,7 @@ def expected_row(who, own, stamp):
         "event_timestamp": closes,
         "sales_lifetime": oracle.money(past),
         "units_per_day_lifetime": oracle.over(sum(event.quantity for event in past), tenure),
+        "sales_per_day_lifetime": oracle.over(oracle.money(past), days_since(past, min)),
         "sales_lag_1w": sales[1],
         "sales_lag_3w": sales[3],
         "sales_slope_4w": np.polyfit(range(4), sales[3::-1], 1)[0],
@@ -71,6 +73,7 @@ def expected_row(who, own, stamp):
         values = {
             "a_sales": sum(of_a),
             "units_per_day": oracle.over(sum(units), tenure and min(tenure, 7 * span)),
+            "sales_per_day": oracle.over(oracle.money(seen), min(days_since(past, min), 7 * span)),
             "least": min(amounts, default=None),
             "most": max(amounts, default=None),
             "typical": statistics.mean(amounts) if amounts else None,

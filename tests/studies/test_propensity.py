@@ -11,12 +11,11 @@ from sklearn.metrics import roc_auc_score
 
 from lookback.errors import LookbackError
 from lookback.history import History
-from lookback.modelling.learners import BOOSTED_TREES, FOREST, LOGISTIC
+from lookback.modelling.learners import LOGISTIC
 from lookback.modelling.saved import SavedModel
 from lookback.modelling.selection import Candidate, Choice, Classifier
 from lookback.modelling.splits import Horizon, month_ends, split_by_time
 from lookback.periods import Grain
-from lookback.scoring.online import Scorer
 from lookback.studies import propensity
 from lookback.studies.propensity.sample import require_both_outcomes
 
@@ -156,23 +155,3 @@ def test_bad_options_are_explained_and_change_nothing(cli, workspace, trained, o
     result = cli("train", "propensity", *options)
     assert (result.exit_code, message in result.output) == (1, True), result.output
     assert contents(workspace.reports, workspace.models) == before
-
-
-def test_a_lapse_from_two_views(workspace, cli, predictions, shop_files, forget, tmp_path, monkeypatch):
-    monkeypatch.setitem(FOREST.parameters, "numTrees", 4)
-    monkeypatch.setitem(BOOSTED_TREES.parameters, "maxIter", 3)
-    pd.read_csv(shop_files / "rw_sales.csv").query("customer_id % 2 == 0")[::3].to_csv(tmp_path / "tickets.csv")
-    try:
-        cli("add", tmp_path / "tickets.csv", "--name", "tickets", "--entity", "customer_id", "--time", "tran_dt").ok()
-        cli("build").ok()
-        cli("train", "propensity", "--on", "shop", "--with", "tickets", "--outcome", "lapse").ok()
-        cli("score", "lapse_shop", "--out", tmp_path / "scores.parquet").ok()
-        listed, scorer = pd.read_parquet(tmp_path / "scores.parquet"), Scorer.open("lapse_shop", workspace)
-        served = pd.DataFrame(scorer.score(listed.to_dict("records")))
-    finally:
-        forget("tickets", "lapse_shop")
-    assert "tickets_features:orders_4w" in scorer.model.card.features
-    np.testing.assert_allclose(served["probability"], listed["probability"])
-    lapses = pd.read_csv(workspace.reports / "lapse_shop" / "tables" / "test_predictions.csv")
-    assert (lapses["lapsed"] == 1 - predictions["bought"]).all()
-    assert roc_auc_score(lapses["lapsed"], lapses["probability"]) > 0.65

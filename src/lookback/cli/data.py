@@ -52,16 +52,20 @@ def load(
     sheet: SheetOption = None,
 ) -> None:
     """Load a dataset that a study knows, as its publisher ships it, or more rows of your own."""
+    from lookback import completeness
     from lookback.loading import append, datasets, overlap
     from lookback.loading.columns import Spelling
 
     workspace, spelling = Workspace.find(), Spelling(encoding, date_order, decimal, sheet=sheet)
     insisting = overlap.Insisting(keep_repeats, force)
     if into:
+        tables = [into]
         console.print(append.append(workspace, into, paths, spelling, insisting))
     else:
-        console.print("\n".join(table.summary() for table in datasets.load(workspace, paths, spelling, insisting)))
-    console.print("Next: lookback build")
+        drafts = datasets.load(workspace, paths, spelling, insisting)
+        tables = [draft.name for draft in drafts]
+        console.print("\n".join(draft.summary() for draft in drafts))
+    console.print("\n".join([*completeness.lines(workspace, tables), "Next: lookback build"]))
 
 
 @app.command()
@@ -114,6 +118,7 @@ def add(
     replace: Annotated[bool, Option("--replace", help="Replace the data and the dbt models of this name.")] = False,
 ) -> None:
     """Load your own events, and write a short dbt model of their features for you to edit."""
+    from lookback import completeness
     from lookback.loading import add as adding
     from lookback.loading import overlap
     from lookback.loading.columns import Spelling
@@ -148,7 +153,7 @@ def add(
         overwrite=replace,
         insisting=overlap.Insisting(keep_repeats, force),
     )
-    console.print(added.summary())
+    console.print("\n".join([added.summary(), *completeness.lines(workspace, [name])]))
     console.print(f"Wrote {added.model.relative_to(workspace.root)}, which is yours to edit.\nNext: lookback build")
 
 

@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from lookback import sources
+from lookback import installed, sources
 from lookback.errors import LookbackError
 from lookback.files import locked, scratch
 from lookback.loading import generating, names, overlap, raw, reading
@@ -141,7 +141,8 @@ def _prepare(
 
 def _check_free(workspace: Workspace, name: str, folder: Path, overwrite: bool) -> None:
     models = workspace.dbt_project / "models"
-    others = [path for path in models.rglob(f"{name}_features.sql") if path.parent != folder]
+    homes = [models, *installed.model_folders()]
+    others = [path for home in homes for path in home.rglob(f"{name}_features.sql") if path.parent != folder]
     if others or any(name in (table.dataset, table.name) for table in sources.known_tables(workspace)):
         raise LookbackError(f"The name {name} belongs to another part of the dbt project. Choose another --name.")
     if folder.exists() and not overwrite:

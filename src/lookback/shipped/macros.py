@@ -1,4 +1,4 @@
-"""The shipped macros, gathered into one folder that git ignores. A macro of the user's own takes its namesake's place."""
+"""The shipped macros, gathered into a folder that git ignores. A macro of the user's takes its namesake's place."""
 
 import re
 from pathlib import Path
@@ -6,10 +6,13 @@ from pathlib import Path
 import yaml
 
 from lookback import installed
+from lookback.shipped import marks
 from lookback.workspace import Workspace
 
 FOLDER = "dbt_project/macros/shipped"
-HEADER = "{# Written by lookback, which replaces any edit. To change a macro, define its namesake in another file. #}\n"
+GATHERED = f"{FOLDER}/macros.sql"
+RESCUED = "dbt_project/macros/edited.sql"  # where a macro goes that was edited in the gathered file
+HEADER = "{# To change one of these macros, define its namesake in a file of your own. #}\n"
 COMMENT = re.compile(r"(?s)\{#.*?#\}")
 DEFINITION = re.compile(r"(?s)\{%-?\s*(macro|materialization|test)\s+(\w+).*?\{%-?\s*end\1\s*-?%\}")
 
@@ -22,17 +25,39 @@ def originals() -> list[str]:
 def gathered(workspace: Workspace) -> dict[str, str]:
     """The text of the folder's files, by their paths."""
     own = _files(workspace.root)
-    defined = {found.groups() for text in _texts(own, ".sql") for found in DEFINITION.finditer(COMMENT.sub("", text))}
+    defined = _defined(own)
     described = {macro["name"] for macro in _descriptions(own)}
 
     shipped = _files(installed.ROOT)
     sql = "\n\n".join([HEADER, *_texts(shipped, ".sql")])
+    sql = DEFINITION.sub(lambda found: "" if found.groups() in defined else found[0], sql)
     descriptions = [macro for macro in _descriptions(shipped) if macro["name"] not in described]
     return {
         f"{FOLDER}/.gitignore": "*\n",
-        f"{FOLDER}/macros.sql": DEFINITION.sub(lambda found: "" if found.groups() in defined else found[0], sql),
+        GATHERED: marks.marked(GATHERED, sql),
         f"{FOLDER}/macros.yml": yaml.safe_dump({"version": 2, "macros": descriptions}, sort_keys=False),
     }
+
+
+def overriding(workspace: Workspace) -> list[str]:
+    """The paths of the user's files that define a shipped macro."""
+    shipped = _defined(_files(installed.ROOT))
+    return [
+        path.relative_to(workspace.root).as_posix() for path in _files(workspace.root) if _defined([path]) & shipped
+    ]
+
+
+def edited_in_place(workspace: Workspace) -> list[str]:
+    """The definitions that the user has changed or added in the gathered file."""
+    if not (workspace.root / GATHERED).is_file() or marks.unedited_text(workspace.root, GATHERED) is not None:
+        return []
+    [text] = _texts([workspace.root / GATHERED], ".sql")
+    elsewhere = "".join(_texts([*_files(installed.ROOT), *_files(workspace.root)], ".sql"))
+    return [found[0] for found in DEFINITION.finditer(text) if found[0] not in elsewhere]
+
+
+def _defined(paths: list[Path]) -> set[tuple[str, ...]]:
+    return {found.groups() for text in _texts(paths, ".sql") for found in DEFINITION.finditer(COMMENT.sub("", text))}
 
 
 def _files(root: Path) -> list[Path]:

@@ -1,4 +1,4 @@
-"""A workspace's training scripts only point at the installed ones, so that a change of the library cannot break them."""
+"""A workspace's training scripts only point at the installed ones, so no change of the library breaks them."""
 
 import runpy
 

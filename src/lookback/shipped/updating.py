@@ -4,7 +4,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from lookback import installed, sources
-from lookback.errors import LookbackError, listed
+from lookback.errors import LookbackError
 from lookback.files import replacing
 from lookback.progress import status_console
 from lookback.shipped import macros, marks, scripts
@@ -16,45 +16,63 @@ MADE_FROM = {"telco_ibm": "telco"}  # models that read a raw table which another
 
 def update(workspace: Workspace, *, new: bool = False) -> None:
     """Write what is due, and never over an edit. Each step is a rename, so it is safe to kill and to repeat."""
-    root = workspace.root
     if _is_checkout(workspace):
         return
-    changed = []
-    for name in {*marks.unmarked(), *macros.originals()} - _always().keys() - _all_models().keys():
-        if (root / name).is_file() and marks.unedited_text(root, name) is not None:
-            _remove(root / name)
-            changed.append(name)
-
-    present = _laid_out(workspace)
-    kept_current = _always() | {name: text for folder in present for name, text in _models(folder).items()}
-    for name, text in kept_current.items():
-        if (root / name).is_file():
-            is_due = marks.unedited_text(root, name) not in (None, text)
-        else:  # a file that every workspace has had was deleted or moved on purpose
-            is_due = new or name not in marks.unmarked()
-        if is_due:
-            _write(root / name, marks.marked(name, text))
-            changed.append(name)
-    for folder in _needed(workspace) - present:
+    changes = [_remove_copied_macros(workspace), _update_files(workspace, new), _gather_macros(workspace)]
+    for folder in _needed(workspace) - _laid_out(workspace):
         _lay_out(workspace, folder)
-
-    for name, text in macros.gathered(workspace).items():
-        if not (root / name).is_file() or (root / name).read_text(encoding="utf-8") != text:
-            _write(root / name, text)
-            changed.append(name)
-    if changed and not new:
+    if any(changes) and not new:
         status_console.print("Brought the shipped files of this workspace up to date.")
         if kept := edited(workspace):
-            status_console.print(f"These have your edits, so they stay as they are: {listed(kept, len(kept))}.")
+            status_console.print(f"These have your edits, so they stay as they are: {', '.join(kept)}.")
+
+
+def _remove_copied_macros(workspace: Workspace) -> bool:
+    """The first release copied them into each workspace."""
+    copied = [name for name in marks.unmarked() if name.startswith(("dbt_project/macros", "dbt_project/tests/generic"))]
+    unedited = [name for name in copied if _is_unedited(workspace, name)]
+    for path in (workspace.root / name for name in unedited):
+        path.unlink(missing_ok=True)
+        with suppress(OSError):  # the folder holds other files
+            path.parent.rmdir()
+    return bool(unedited)
+
+
+def _update_files(workspace: Workspace, new: bool) -> bool:
+    models = {name: text for folder in _laid_out(workspace) for name, text in _models(folder).items()}
+    changed = False
+    for name, text in (_always() | models).items():
+        if (workspace.root / name).is_file():
+            is_due = marks.unedited_text(workspace.root, name) not in (None, text)
+        else:  # a file that every release has shipped was deleted or moved on purpose
+            is_due = new or name not in marks.unmarked()
+        if is_due:
+            _write(workspace.root / name, marks.marked(name, text))
+            changed = True
+    return changed
+
+
+def _gather_macros(workspace: Workspace) -> bool:
+    if definitions := macros.edited_in_place(workspace):
+        rescued = workspace.root / macros.RESCUED
+        earlier = [rescued.read_text(encoding="utf-8")] if rescued.exists() else []
+        _write(rescued, "\n\n".join([*earlier, *definitions]) + "\n")
+    changed = False
+    for name, text in macros.gathered(workspace).items():
+        path = workspace.root / name
+        if not path.is_file() or path.read_text(encoding="utf-8") != text:
+            _write(path, text)
+            changed = True
+    return changed
 
 
 def edited(workspace: Workspace) -> list[str]:
-    """The shipped files that the user has made their own. No fix reaches them."""
+    """The shipped files that the user has made their own, and those that replace a macro. No fix reaches them."""
     if _is_checkout(workspace):
         return []
-    names = sorted({*marks.unmarked(), *macros.originals(), *_always(), *_all_models()})
-    root = workspace.root
-    return [name for name in names if (root / name).is_file() and marks.unedited_text(root, name) is None]
+    models = (name for folder in _laid_out(workspace) for name in _models(folder))
+    present = (name for name in (*marks.unmarked(), *_always(), *models) if (workspace.root / name).is_file())
+    return sorted({name for name in present if not _is_unedited(workspace, name)} | {*macros.overriding(workspace)})
 
 
 def eject(workspace: Workspace, name: str) -> None:
@@ -69,8 +87,11 @@ def eject(workspace: Workspace, name: str) -> None:
         raise LookbackError(f"{name} is yours already. Move it away first to get the installed one.")
     else:
         _write(workspace.root / name, marks.comment(name, "Copied from Lookback, and yours to edit.") + _read(name))
-        for gathered, text in macros.gathered(workspace).items():
-            _write(workspace.root / gathered, text)
+        _gather_macros(workspace)
+
+
+def _is_unedited(workspace: Workspace, name: str) -> bool:
+    return (workspace.root / name).is_file() and marks.unedited_text(workspace.root, name) is not None
 
 
 def _is_checkout(workspace: Workspace) -> bool:
@@ -89,10 +110,6 @@ def _models(folder: str) -> dict[str, str]:
     )
     names = sorted(path.relative_to(installed.ROOT).as_posix() for path in paths if path.suffix in (".sql", ".yml"))
     return {name: _read(name) for name in names}
-
-
-def _all_models() -> dict[str, str]:
-    return {name: text for folder in installed.model_folders() for name, text in _models(folder.name).items()}
 
 
 def _laid_out(workspace: Workspace) -> set[str]:
@@ -124,9 +141,3 @@ def _read(name: str) -> str:
 def _write(path: Path, text: str) -> None:
     with replacing(path) as draft:
         draft.write_text(text, encoding="utf-8")
-
-
-def _remove(path: Path) -> None:
-    path.unlink(missing_ok=True)
-    with suppress(OSError):  # it holds other files
-        path.parent.rmdir()
