@@ -44,7 +44,11 @@ def order_lines(spark: SparkSession, dataset: Dataset) -> tuple[DataFrame, list[
     common = [row[0] for row in lines.groupBy("Country").count().orderBy(f.desc("count")).head(10)]
     lines = lines.withColumn("country", f.when(f.col("Country").isin(common), f.col("Country")).otherwise("other"))
     names = {"Customer ID": "customer_id", "InvoiceDate": "tran_dt", "Invoice": "order_id", "Quantity": "qty"}
-    return lines.withColumn("dollars", f.expr("Quantity * Price")).withColumnsRenamed(names), ["country"]
+    lines = lines.withColumn("dollars", f.expr("Quantity * Price")).withColumnsRenamed(names)
+    # As `lookback add` counts them: an order on the day of its first purchase, and a return never.
+    first_day = "min(if(dollars > 0, to_date(tran_dt), null)) over (partition by customer_id, order_id)"
+    counted = f.expr(f"if(dollars > 0 and to_date(tran_dt) = {first_day}, order_id, null)")
+    return lines.withColumn("order_id", counted), ["country"]
 
 
 def features(lines: DataFrame, splits: list[str]) -> DataFrame:

@@ -87,6 +87,20 @@ def test_drift_and_the_outcomes_of_a_past_list(workspace, cli, trained):
     assert psi["tenure_days"] > drift.LARGE_SHIFT > psi["sales"]
 
 
+def test_a_list_whose_outcomes_are_all_alike_is_not_called_ok(workspace, cli, trained):
+    tested = pd.read_csv(workspace.reports / trained / "tables" / "test_predictions.csv", dtype={"customer_id": str})
+    rows = tested[tested["bought"] == 0].assign(as_of=pd.to_datetime(tested["as_of"]), version=1)
+    shutil.rmtree(folder := workspace.scores / trained, ignore_errors=True)
+    folder.mkdir(parents=True)
+    rows[["customer_id", "probability", "as_of", "version"]].to_parquet(folder / "2020-01-01.parquet")
+
+    output = cli("audit", "--only", "drift", "--view", "shop_features").ok().output
+    shutil.rmtree(folder)
+    assert findings(workspace, "drift")[-1]["verdict"] == "skipped"
+    assert "1 could not run. Not looked at: leakage, online." in output
+    assert "nan" not in output
+
+
 def test_the_stability_index_of_a_known_shift():
     before = np.arange(1000.0)[:, None]
     reference = Reference.of(np.array(["a"] * 1000), np.zeros(1000), before, before[:, 0])

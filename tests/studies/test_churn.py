@@ -14,6 +14,7 @@ from lookback.modelling.pruning import correlated_groups
 from lookback.scoring.online import Scorer
 from lookback.simulate import sparkify
 from lookback.studies import churn
+from lookback.studies.churn.sample import a_week_apart
 
 CANCELLED = "Cancellation Confirmation"
 IDS = {"userId": str}
@@ -161,3 +162,10 @@ def test_a_forest_cut_to_a_depth_is_the_forest_that_mllib_grows_to_it(spark, tmp
         ]
         deep, shallow = (fit.result() for fit in fits)
     np.testing.assert_allclose(deep.margin.cut(5, 3)(deep.preprocessing(rows.matrix)), shallow(rows.matrix))
+
+
+def test_reference_dates_are_weekly_or_else_all_that_the_table_keeps():
+    days = list(pd.date_range("2021-01-01", "2021-12-31", tz="Europe/Berlin"))
+    month_ends = [day for day in days if day.day == 1]
+    assert a_week_apart(days) == days[::7]
+    assert a_week_apart([*month_ends, days[-1]]) == [*month_ends, days[-1]]
