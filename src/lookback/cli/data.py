@@ -1,5 +1,7 @@
 """The commands that take data from files to the feature store."""
 
+import csv
+import re
 import shlex
 import sys
 from datetime import datetime
@@ -30,6 +32,14 @@ class DecimalMark(StrEnum):
     COMMA = "comma"
 
 
+class AmountPer(StrEnum):
+    ORDER = "order"
+    LINE = "line"
+
+
+ColumnsOption = Annotated[
+    str | None, Option(metavar="NAME,...", help="Names for the columns of a file without a header, in order.")
+]
 DateOrderOption = Annotated[DateOrder | None, Option(help="How to read 03/04/2020, if the file leaves it open.")]
 DecimalOption = Annotated[DecimalMark | None, Option(help="The mark before decimals, if the file leaves it open.")]
 EncodingOption = Annotated[str | None, Option(help="For text that is not UTF-8, UTF-16 or Windows-1252.")]
@@ -42,7 +52,9 @@ ForceOption = Annotated[bool, Option("--force", help="Load a file although it is
 
 @app.command()
 def load(
-    paths: Annotated[list[Path], Argument(metavar="PATH...", help="Files, folders or globs.")],
+    paths: Annotated[
+        list[Path], Argument(metavar="PATH...", help="Files, folders or globs. With --into, - is standard input.")
+    ],
     into: Annotated[str | None, Option(metavar="NAME", help="Add their rows to a source of your own.")] = None,
     keep_repeats: KeepRepeatsOption = False,
     force: ForceOption = False,
@@ -50,13 +62,17 @@ def load(
     decimal: DecimalOption = None,
     encoding: EncodingOption = None,
     sheet: SheetOption = None,
+    columns: ColumnsOption = None,
 ) -> None:
     """Load a dataset that a study knows, as its publisher ships it, or more rows of your own."""
     from lookback import completeness
     from lookback.loading import append, datasets, overlap
     from lookback.loading.columns import Spelling
 
-    workspace, spelling = Workspace.find(), Spelling(encoding, date_order, decimal, sheet=sheet)
+    workspace, spelling = (
+        Workspace.find(),
+        Spelling(encoding, date_order, decimal, sheet=sheet, columns=_listed(columns)),
+    )
     insisting = overlap.Insisting(keep_repeats, force)
     if into:
         tables = [into]
@@ -71,13 +87,22 @@ def load(
 @app.command()
 def add(
     files: Annotated[
-        list[str], Argument(metavar="FILE...", help="Files, folders or globs, with a row for each order line or event.")
+        list[str],
+        Argument(metavar="FILE...", help="Files, folders, globs or -, with a row for each order line or event."),
     ],
     name: Annotated[str, Option(help="What to call it: the features will be NAME_features.")],
     entity: Annotated[str, Option(metavar="COL", help="The column that says who: the customer's id.")] = "",
-    time: Annotated[str, Option(metavar="COL", help="The column that says when.")] = "",
+    time: Annotated[
+        str, Option(metavar="COL", help="The column that says when, or several: 'Date + Time + Time Zone'.")
+    ] = "",
     amount: Annotated[
         str | None, Option(metavar="EXPR", help="The money: a column, or arithmetic such as 'Quantity * Price'.")
+    ] = None,
+    amount_per: Annotated[
+        AmountPer | None, Option(help="Whether the amount is each line's own, or its order's total on every line.")
+    ] = None,
+    where: Annotated[
+        str | None, Option(metavar="SQL", help="The rows that count, such as \"Status != 'failed'\". All are stored.")
     ] = None,
     quantity: Annotated[str | None, Option(metavar="COL", help="The number of units.")] = None,
     order: Annotated[str | None, Option(metavar="COL", help="The order's id. Without it a row is an order.")] = None,
@@ -113,6 +138,7 @@ def add(
     decimal: DecimalOption = None,
     encoding: EncodingOption = None,
     sheet: SheetOption = None,
+    columns: ColumnsOption = None,
     keep_repeats: KeepRepeatsOption = False,
     force: ForceOption = False,
     replace: Annotated[bool, Option("--replace", help="Replace the data and the dbt models of this name.")] = False,
@@ -125,24 +151,25 @@ def add(
     from lookback.loading.events import Events
 
     workspace = Workspace.find()
-    splits, attributes, key = (tuple(each or ()) for each in (split_by, attribute, row_key))
     events = Events(
-        name,
-        entity,
-        time,
-        amount,
-        quantity,
-        order,
-        splits,
-        grain,
-        month_ends_only,
-        kind,
-        cancelled,
-        product,
-        attributes,
-        key,
+        name=name,
+        entity=entity,
+        time=time,
+        amount=amount,
+        quantity=quantity,
+        order=order,
+        split_by=tuple(split_by or ()),
+        grain=grain,
+        month_ends_only=month_ends_only,
+        kind=kind,
+        cancelled=cancelled,
+        product=product,
+        attributes=tuple(attribute or ()),
+        row_key=tuple(row_key or ()),
+        where=where,
+        amount_per=amount_per,
     )
-    spelling = Spelling(encoding, date_order, decimal, timezone, sheet)
+    spelling = Spelling(encoding, date_order, decimal, timezone=timezone, sheet=sheet, columns=_listed(columns))
     added = adding.add(
         workspace,
         files,
@@ -157,12 +184,25 @@ def add(
     console.print(f"Wrote {added.model.relative_to(workspace.root)}, which is yours to edit.\nNext: lookback build")
 
 
+def _listed(names: str | None) -> list[str]:
+    return [name.strip() for name in next(csv.reader([names], skipinitialspace=True))] if names else []
+
+
 def _confirm(proposed: "Events", yes: bool) -> None:
-    columns = {option: getattr(proposed, option) for option in ("entity", "time", "amount", "quantity", "order")}
-    options = " ".join(f"--{option} {shlex.quote(value)}" for option, value in columns.items() if value)
+    fields = ("entity", "time", "amount", "amount_per", "quantity", "order", "where")
+    values = [(field.replace("_", "-"), getattr(proposed, field)) for field in fields]
+    values += [("row-key", column) for column in proposed.row_key]
+    options = " ".join(f"--{option} {_for_the_shell(value)}" for option, value in values if value)
     console.print(f"The columns seem to be: {options}")
     if not (yes or (sys.stdin.isatty() and confirm("Use them?"))):
         raise LookbackError("Nothing was loaded. Pass --yes to use those columns, or name your own.")
+
+
+def _for_the_shell(text: str) -> str:
+    """SQL is full of single quotes, and reads better between double ones."""
+    if "'" in text and "!" not in text:
+        return '"' + re.sub(r'["$`\\]', r"\\\g<0>", text) + '"'
+    return shlex.quote(text)
 
 
 @app.command()

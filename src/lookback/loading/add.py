@@ -1,19 +1,22 @@
 """`lookback add`: a user's events become a raw table and a few short dbt models."""
 
 import re
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
+import shlex
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import asdict, dataclass, replace
 from pathlib import Path
+from typing import Any
 
 from lookback import installed, sources
 from lookback.errors import LookbackError
 from lookback.files import locked, scratch
-from lookback.loading import generating, names, overlap, raw, reading
+from lookback.loading import generating, names, order_totals, overlap, packing, raw, reading, roles
 from lookback.loading.columns import Spelling
-from lookback.loading.events import Events, parse_amount
+from lookback.loading.events import Arithmetic, Events
 from lookback.loading.generating import Category
 from lookback.loading.in_place import Outside
-from lookback.loading.proposals import propose
+from lookback.loading.proposals import order_column, propose
+from lookback.loading.roles import Roles
 from lookback.progress import step
 from lookback.sql import DUCKDB, SPARK
 from lookback.workspace import Workspace, checked_name
@@ -34,10 +37,15 @@ class Added:
     model: Path
     key: str
     anonymous_rows: int
+    kept: tuple[int, int] | None  # how many rows --where keeps, of how many that were checked
 
     def summary(self) -> str:
-        anonymous = f"\n  {self.anonymous_rows:,} of them have no {self.key}, and count toward nobody's features."
-        return self.table.summary() + (anonymous if self.anonymous_rows else "")
+        lines = [self.table.summary()]
+        if self.kept:
+            lines.append(f"--where keeps {self.kept[0]:,} of {self.kept[1]:,} rows. The others stay stored, unused.")
+        if self.anonymous_rows:
+            lines.append(f"{self.anonymous_rows:,} of them have no {self.key}, and count toward nobody's features.")
+        return "\n  ".join(lines)
 
 
 def add(
@@ -58,15 +66,16 @@ def add(
     with locked(workspace.lock), scratch(workspace.data) as temporary:
         _check_free(workspace, events.name, folder, overwrite)
         outside = Outside.open(workspace, places[0], temporary) if in_place else None
-        files = reading.by_content([outside.sample] if outside else list(map(Path, places)))
+        paths = [outside.sample] if outside else packing.with_pipes_saved(list(map(Path, places)), temporary)
+        files = reading.by_content(paths)
         with raw.open_files(workspace, list(files.values()), spelling) as upload:
             if not (events.entity and events.time):
-                confirm(events := _complete(propose(upload, events), upload))
+                confirm(events := _complete(propose(upload, events, in_place=in_place), upload))
             with step(f"Reading {places[0] if outside else upload.path.name}"):
                 loaded = {digest: path.name for digest, path in files.items()}
                 added, models = _prepare(upload, events, loaded, folder, insisting=insisting)
             if outside:
-                added = replace(added, table=outside.as_view(upload, added.table), anonymous_rows=0)
+                added = replace(added, table=outside.as_view(workspace, upload, added.table), anonymous_rows=0)
             raw.publish(workspace, [added.table])
         generating.write(folder, models)
     return added
@@ -83,27 +92,17 @@ def _prepare(
     upload: raw.Upload, events: Events, files: dict[str, str], folder: Path, *, insisting: overlap.Insisting
 ) -> tuple[Added, dict[str, str]]:
     """The table, and the text of each model's file. `files` are the names of the upload's, by their digests."""
-    entity, time = upload.column(events.entity), upload.column(events.time)
-    quantity, order, kind, product = (
-        upload.column(each) if each else None for each in (events.quantity, events.order, events.kind, events.product)
-    )
-    splits, attributes, row_key = (
-        list(dict.fromkeys(map(upload.column, each))) for each in (events.split_by, events.attributes, events.row_key)
-    )
-    amount = parse_amount(events.amount, upload.types, upload.column) if events.amount else None
-    numbers = [*(amount.columns if amount else ()), *([quantity] if quantity else ())]
-    if (events.cancelled and not kind) or (attributes and not product):
-        raise LookbackError("--cancelled needs --kind, and --attribute needs --product.")
-    if entity in (time, product) or {entity, time} & set(numbers):
-        raise LookbackError("--entity, --time, --product and the numbers must be different columns.")
-    kinds = dict.fromkeys(row_key, "id") | dict.fromkeys(filter(None, [*splits, *attributes, kind]), "string")
-    kinds |= dict.fromkeys(numbers, "decimal") | dict.fromkeys(filter(None, [entity, order, product]), "id")
-    kinds |= {time: "timestamp"}
-    stored = names.distinct_names(upload.types)
-    draft = raw.check(upload, events.name, kinds, stored)
-    record = draft.record | {"row_key": row_key, "files": files}
+    chosen = roles.find(upload, events)
+    upload, stored = replace(upload, spelling=chosen.spelling), names.distinct_names(upload.types)
+    draft = raw.check(upload, events.name, chosen.kinds, stored)
+    record = draft.record | {"row_key": chosen.row_key, "files": files, "filter_columns": chosen.filter_columns}
+    if chosen.amount and not events.amount_per:
+        record |= _require_amounts_of_lines(upload, chosen, chosen.amount, stored)
     draft = overlap.merge(upload, replace(draft, record=record), insisting)
+    kept_rows = _keep(upload, chosen, stored)
 
+    entity, kind, product, amount = chosen.entity, chosen.kind, chosen.product, chosen.amount
+    splits, attributes, quantity = chosen.splits, chosen.attributes, chosen.quantity
     key, product_key = _key(entity), _key(product) if product else ""
     taken = [*STAGED, key.lower(), product_key.lower(), *(["kind"] if kind else [])]
     prefixes = names.distinct_names(dict.fromkeys(map(_unreserved, [*splits, *attributes])), taken)
@@ -120,11 +119,13 @@ def _prepare(
         key=key,
         product_key=product_key,
         entity=stored[entity],
-        time=stored[time],
+        time=stored[chosen.time],
         timezone=upload.spelling.timezone,
         amount=amount.sql(lambda header: SPARK.name(stored[header])) if amount else None,
         quantity=quantity and stored[quantity],
-        order=order and stored[order],
+        order=chosen.order and stored[chosen.order],
+        amount_per_order=events.amount_per == "order",
+        where=chosen.condition and chosen.condition.sql(SPARK, stored),
         kind=kind and stored[kind],
         product=product and stored[product],
         active="amount > 0" if amount else "quantity > 0" if quantity else None,
@@ -133,10 +134,49 @@ def _prepare(
         attributes=[categories[header].name for header in attributes],
         kinds_of_event={name: value for name, value in kinds_of_event.items() if value != cancelled},
         cancels=f"event_kind = {SPARK.text(cancelled)}" if cancelled else None,
-        kinds={stored[header]: each for header, each in kinds.items()},
+        kinds={stored[header]: read_as for header, read_as in chosen.kinds.items()},
     )
-    anonymous = _anonymous_rows(upload, stored[entity], draft.rows)
-    return Added(draft, folder / f"{events.name}_features.sql", key, anonymous), models
+    anonymous = _anonymous_rows(upload, stored[entity])
+    return Added(draft, folder / f"{events.name}_features.sql", key, anonymous, kept_rows), models
+
+
+def _require_amounts_of_lines(
+    upload: raw.Upload, chosen: Roles, amount: Arithmetic, stored: Mapping[str, str]
+) -> dict[str, Any]:
+    """Refuse an order's total that is repeated on its lines. Return what the record needs to check later files."""
+    if order_totals.is_of_a_line(amount.columns):
+        return {}
+    order = chosen.order or order_column(upload)
+    if not order and not any("total" in header.lower() for header in amount.columns):
+        return {}
+    ids = [order] if order else [chosen.entity, chosen.time]
+    with_order = "" if chosen.order else f" and --order {shlex.quote(order or 'COL')}"
+    cure = f"Pass --amount-per order{with_order} to count it once, or --amount-per line if it is each line's own."
+    order_totals.refuse_repeats(upload.connection, stored, ids=ids, amount=amount, cure=cure)
+    later = {"order": chosen.order, "amount": asdict(amount)}
+    return {"order_total": later} if chosen.order and order_totals.is_named_so(amount.columns) else {}
+
+
+def _keep(upload: raw.Upload, chosen: Roles, stored: Mapping[str, str]) -> tuple[int, int] | None:
+    """Make the view `kept`, of the rows that the staging model will have. With --where, return how many of how many."""
+    condition = chosen.condition.sql(DUCKDB, stored) if chosen.condition else "true"
+    upload.connection.execute(f"create view kept as from typed where {condition}")
+    if not chosen.condition:
+        return None
+    [(kept, rows)] = upload.connection.execute("select (select count(*) from kept), count(*) from typed").fetchall()
+    if not kept:
+        examples = (f"{header!r} has {_examples(upload, stored[header])}" for header in chosen.condition.kinds)
+        raise LookbackError(
+            f"--where {chosen.condition.text!r} keeps none of the {rows:,} rows, so nothing was loaded. "
+            f"Compare it with the values: {'; '.join(examples)}."
+        )
+    return kept, rows
+
+
+def _examples(upload: raw.Upload, column: str) -> str:
+    commonest = f"select cast({DUCKDB.name(column)} as varchar) from typed group by 1 order by count(*) desc, 1 limit 8"
+    found = upload.connection.execute(commonest).fetchall()
+    return ", ".join(repr(value[:60]) if value else "blanks" for (value,) in found)
 
 
 def _check_free(workspace: Workspace, name: str, folder: Path, overwrite: bool) -> None:
@@ -162,8 +202,8 @@ def _unreserved(header: str) -> str:
     return f"by {header}" if RESERVED.fullmatch(names.plain(header)) else header
 
 
-def _anonymous_rows(upload: raw.Upload, entity: str, rows: int) -> int:
-    [(known,)] = upload.connection.execute(f"select count({DUCKDB.name(entity)}) from typed").fetchall()
+def _anonymous_rows(upload: raw.Upload, entity: str) -> int:
+    [(rows, known)] = upload.connection.execute(f"select count(*), count({DUCKDB.name(entity)}) from kept").fetchall()
     if known == 0:
         raise LookbackError(f"No row of {upload.path.name} has a value in the --entity column. Name another column.")
     return rows - known
@@ -172,7 +212,7 @@ def _anonymous_rows(upload: raw.Upload, entity: str, rows: int) -> int:
 def _spelt_as_in_file(upload: raw.Upload, column: str, wanted: str) -> str:
     value = DUCKDB.name(column)
     found = upload.connection.execute(
-        f"""select {value} from typed where {value} is not null group by 1
+        f"""select {value} from kept where {value} is not null group by 1
         order by {value} = $1 desc, lower({value}) = lower($1) desc, count(*) desc, 1 limit 40""",
         [wanted.strip()],
     ).fetchall()
@@ -185,7 +225,7 @@ def _spelt_as_in_file(upload: raw.Upload, column: str, wanted: str) -> str:
 def _commonest(upload: raw.Upload, column: str, entity: str, most: int = SPLIT_VALUES) -> dict[str, str]:
     """A name for each of the commonest values. They are fixed in the model, so later data adds no columns."""
     rows = upload.connection.execute(
-        f"""select cast({DUCKDB.name(column)} as varchar) from typed
+        f"""select cast({DUCKDB.name(column)} as varchar) from kept
         where {DUCKDB.name(column)} is not null and {DUCKDB.name(entity)} is not null
         group by 1 order by count(*) desc, 1 limit {most}"""
     ).fetchall()

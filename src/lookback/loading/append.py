@@ -7,9 +7,10 @@ from typing import Any
 
 from lookback import engine, sources
 from lookback.errors import LookbackError
-from lookback.files import locked
-from lookback.loading import names, overlap, raw, reading
+from lookback.files import locked, scratch
+from lookback.loading import names, order_totals, overlap, packing, raw, reading
 from lookback.loading.columns import Spelling
+from lookback.loading.events import Arithmetic
 from lookback.progress import step
 from lookback.sql import DUCKDB, duckdb_path
 from lookback.workspace import Workspace
@@ -23,10 +24,11 @@ def append(
     insisting: overlap.Insisting = overlap.BY_DEFAULT,
 ) -> str:
     """Return what happened. A file that was loaded before, under any name, is skipped."""
-    with locked(workspace.lock):
+    with locked(workspace.lock), scratch(workspace.data) as temporary:
         record = sources.record(workspace, name) if name in sources.raw_tables(workspace) else {}
         if "files" not in record or "query" in record:
             raise LookbackError(f"--into takes a source that `lookback add` read from files, and {name} is none.")
+        paths = packing.with_pipes_saved(paths, temporary)
         files = {digest: path for digest, path in reading.by_content(paths).items() if digest not in record["files"]}
         if not files:
             engine.announce(workspace)
@@ -37,6 +39,7 @@ def append(
 
         stored = workspace.raw / name / sources.ROWS
         spelling = replace(spelling, **record["spelling"], sheet=spelling.sheet or record["sheet"])
+        spelling = replace(spelling, usual_headers=list(record["renames"]))
         with step(f"Adding to {name}"), raw.open_files(workspace, list(files.values()), spelling) as upload:
             if not upload.connection.execute("(select 1 from file limit 1) union select 1 from broken").fetchall():
                 return nothing
@@ -46,6 +49,8 @@ def append(
             renames = _renames(upload, record)
             kinds = {upload.column(header): kind for header, kind in record["kinds"].items()}
             draft = raw.check(upload, name, kinds, renames, first_day=first_day)
+            if "order_total" in record and not insisting.force:
+                _require_one_line_for_each_order(upload, record)
             known = record["renames"].values()
             new_columns = {header: column for header, column in renames.items() if column not in known}
             record |= {
@@ -57,6 +62,14 @@ def append(
             draft = overlap.merge(upload, replace(draft, record=record), insisting, stored)
             raw.publish(workspace, [draft], adding=True)
     return "\n  ".join([f"Added {draft.rows - before:,} rows to raw.{name}. It has {draft.rows:,}.", *draft.notes])
+
+
+def _require_one_line_for_each_order(upload: raw.Upload, record: Mapping[str, Any]) -> None:
+    """The amount is an order's total, and the first files had no lines to repeat it on."""
+    total = record["order_total"]
+    cure = "Add the source again with --replace and --amount-per order, or pass --force if it is each line's own."
+    amount = Arithmetic(**total["amount"])
+    order_totals.refuse_repeats(upload.connection, record["renames"], ids=[total["order"]], amount=amount, cure=cure)
 
 
 def _renames(upload: raw.Upload, record: Mapping[str, Any]) -> dict[str, str]:

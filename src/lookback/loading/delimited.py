@@ -1,76 +1,88 @@
-"""Text files with a header and a separator."""
+"""Text files with a separator. Their rows are copied out as standard CSV, which DuckDB reads strictly."""
 
 import csv
 import io
 import re
-from itertools import islice
+from collections import deque
+from collections.abc import Iterator, Sequence
+from itertools import chain, islice
 from pathlib import Path
 
-import charset_normalizer
 import duckdb
-import pyarrow as pa
 
-from lookback.errors import LookbackError
-from lookback.files import replacing
-from lookback.loading import names
+from lookback.loading import layout, names, packing, quotes
+from lookback.loading.columns import Spelling
 from lookback.sql import DUCKDB, duckdb_path
 
-SAMPLE_BYTES = 2**22
+TOP_LINES = 2000
 TITLE_ROWS = 50
+FOOTER_ROWS = 10
 SPACED_CELL = re.compile(r'"((?:[^"]|"")*)"|(\S+(?: \d\d?:\d\d\S*)?)')  # a date and its time are one cell
+RULE = re.compile(r"--[-+=,;|\s]*")  # as database shells draw under a header
+FIXED = "all_varchar = true, hive_partitioning = false, comment = ''"
 
 
-def read(connection: duckdb.DuckDBPyConnection, table: str, path: Path, scratch: Path, encoding: str | None) -> None:
-    copy = _as_utf8(path, scratch, encoding)
-    headers, rows = _read_csv(connection, copy)
-    if len(headers) == 1 and len(headers[0].split()) > 1:
-        headers, rows = _read_csv(connection, _split_at_spaces(copy))
-    names.require_few(headers, path)
-    connection.execute(f"create table {table} as from {rows}")
+def read(connection: duckdb.DuckDBPyConnection, table: str, path: Path, scratch: Path, spelling: Spelling) -> None:
+    csv.field_size_limit(2**31 - 1)
+    copy = scratch / "text.csv"
+    with packing.open_text(path, spelling.encoding) as text:
+        top = [text.readline().removeprefix("\ufeff"), *islice(text, TOP_LINES)]
+        separator, rest = _separator(connection, top, copy), iter(text)
+        rows, ends = _first_rows(top, separator)
+        if max(map(len, rows), default=0) == 1 and len(" ".join(rows[0]).split()) > 1:
+            top, rest, separator = list(map(_with_commas, top)), map(_with_commas, text), ","
+            rows, ends = _first_rows(top, separator)
+        written, before_data = layout.find_header(rows, path, spelling)
+        names.require_few(written, path)
+        skipped = ends[before_data]
+        if RULE.fullmatch("".join(top[skipped : skipped + 1])):
+            skipped += 1
+
+        records = quotes.records(chain(top[skipped:], rest), separator, len(written))
+        with copy.open("w", encoding="utf-8") as out:
+            out.write("\n" * skipped)  # so that a message gives the file's own line number
+            out.writelines(_without_footer(records, separator))
+
+    headers = names.told_apart(written)
+    columns = ", ".join(f"{DUCKDB.text(header)}: 'varchar'" for header in headers)
+    dialect = f"delim = {DUCKDB.text(separator)}, quote = '\"', escape = '\"', new_line = '\\n', header = false"
+    source = f"read_csv({duckdb_path(copy)}, {FIXED}, auto_detect = false, {dialect}, columns = {{{columns}}})"
+    connection.execute(f"create table {table} as from {source}")
     copy.unlink()
 
 
-def _split_at_spaces(path: Path) -> Path:
-    with path.open(encoding="utf-8") as lines, replacing(path) as draft, draft.open("w", encoding="utf-8") as out:
-        cells = ([bare or quoted.replace('""', '"') for quoted, bare in SPACED_CELL.findall(line)] for line in lines)
-        csv.writer(out, lineterminator="\n").writerows(cells)
-    return path
+def _separator(connection: duckdb.DuckDBPyConnection, top: Sequence[str], sample: Path) -> str:
+    """Only this is sniffed. With all else fixed, a ragged line is an error and not another dialect."""
+    without_quoted_text = re.sub(r'(?<![^\n,;|\t ])"(?:[^"\\\n]|""|\\.?)*"(?![^\n,;|\t ])', "x", "".join(top))
+    sample.write_text(without_quoted_text, encoding="utf-8")
+    sniffed = f"sniff_csv({duckdb_path(sample)}, {FIXED}, quote = '', escape = '', ignore_errors = true)"
+    return connection.execute(f"select Delimiter from {sniffed}").fetchall()[0][0]
 
 
-def _read_csv(connection: duckdb.DuckDBPyConnection, path: Path) -> tuple[list[str], str]:
-    """The headers, and SQL for the rows.
-
-    Only the separator is sniffed. With all else fixed, a ragged line is an error and not another dialect.
-    """
-    fixed = f"{duckdb_path(path)}, all_varchar = true, hive_partitioning = false, comment = '', quote = '\"'"
-    [(separator,)] = connection.execute(f"select Delimiter from sniff_csv({fixed}, ignore_errors = true)").fetchall()
-    with path.open(encoding="utf-8") as file:
-        top = list(islice(csv.reader(file, delimiter=separator), TITLE_ROWS))
-    filled = [sum(bool(cell.strip()) for cell in row) for row in top]
-    # Titles and blank lines above the header fill few of the cells.
-    skip = next((i for i, cells in enumerate(filled) if cells > max(filled) / 2), None)
-    if skip is None:
-        raise csv.Error("It has no header.")
-    headers: list[str] = []
-    for i, cell in enumerate(top[skip][: names.MAX_COLUMNS + 1], 1):
-        header = cell.strip() or f"column {i}"
-        headers.append(f"{header} {i}" if header.lower() in map(str.lower, headers) else header)
-    columns = ", ".join(f"{DUCKDB.text(header)}: 'varchar'" for header in headers)
-    dialect = f"delim = {DUCKDB.text(separator)}, escape = '\"', skip = {skip}, header = true"
-    return headers, f"read_csv({fixed}, auto_detect = false, {dialect}, columns = {{{columns}}})"
+def _first_rows(lines: Sequence[str], separator: str) -> tuple[list[list[str]], list[int]]:
+    """The rows that may be titles or the header, and the number of lines before each."""
+    reader = csv.reader(lines, delimiter=separator, skipinitialspace=True)
+    rows, ends = [], [0]
+    for row in islice(reader, TITLE_ROWS):
+        rows.append(row)
+        ends.append(reader.line_num)
+    return rows, ends
 
 
-def _as_utf8(path: Path, scratch: Path, encoding: str | None) -> Path:
-    if encoding is None:
-        with pa.input_stream(path) as stream:
-            sample = stream.read(SAMPLE_BYTES)
-        match = charset_normalizer.from_bytes(sample, threshold=1, cp_isolation=["utf_8", "utf_16", "cp1252"]).best()
-        encoding = match.encoding if match else "utf-8"
-    copy = scratch / "text.csv"
-    try:
-        with io.TextIOWrapper(pa.input_stream(path), encoding) as text, copy.open("w", encoding="utf-8") as out:
-            out.write(text.read(1).removeprefix("\ufeff"))
-            out.writelines("\n" if line.isspace() else line for line in text)
-    except (UnicodeError, LookupError) as error:
-        raise LookbackError(f"{path} is not {encoding} text. Save it as UTF-8 CSV, or name its --encoding.") from error
-    return copy
+def _with_commas(line: str) -> str:
+    out = io.StringIO()
+    cells = [bare or quoted.replace('""', '"') for quoted, bare in SPACED_CELL.findall(line)]
+    csv.writer(out, lineterminator="\n").writerow(cells)
+    return out.getvalue()
+
+
+def _without_footer(records: Iterator[str], separator: str) -> Iterator[str]:
+    last = deque(islice(records, FOOTER_ROWS))
+    for record in records:
+        last.append(record)
+        yield last.popleft()
+    rows = [next(csv.reader([record], delimiter=separator), []) for record in last]
+    data = max(rows, key=lambda row: (bool(layout.dated_places(row)), sum(map(bool, row))), default=[])
+    while last and layout.is_footer(rows.pop(), data, whole_line=last[-1].endswith("\n")):
+        last.pop()
+    yield from last

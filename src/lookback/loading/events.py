@@ -25,6 +25,8 @@ class Events:
     product: str | None = None
     attributes: tuple[str, ...] = ()
     row_key: tuple[str, ...] = ()
+    where: str | None = None
+    amount_per: str | None = None  # "order" where each line repeats its order's total, or "line"
 
 
 @dataclass(frozen=True)
@@ -37,7 +39,8 @@ class Arithmetic:
     def sql(self, quoted: Callable[[str], str]) -> str:
         """A blank discount or fee must not blank the whole amount, so in a sum it counts as 0."""
         pattern = "coalesce({}, 0)" if re.search("[-+]", self.template) else "{}"
-        return self.template.format(*(pattern.format(quoted(column)) for column in self.columns))
+        template = self.template.replace("/ {}", "/ nullif({}, 0)")  # Spark stops at a division by zero
+        return template.format(*(pattern.format(quoted(column)) for column in self.columns))
 
 
 def parse_amount(expression: str, headers: Collection[str], find: Callable[[str], str]) -> Arithmetic:

@@ -1,59 +1,72 @@
 """Which columns of a file seem to be which, for the user to confirm."""
 
-import re
-from collections.abc import Callable
 from dataclasses import replace
 
-from lookback.loading import columns, names
+from lookback.loading import columns, sales_proposals
 from lookback.loading.events import Events
+from lookback.loading.guesses import Guesses
 from lookback.loading.raw import Upload
-from lookback.sql import DUCKDB
 
 ID = r"(id|no|nr|num|number|key|code|ref)"
 # In each list the first pattern that fits a column wins. They match a header's letters and digits, in lower case.
-WHO = "(customer|client|user|household|account|member|buyer|subscriber|shopper|cust|kunde|kunden)"
-ENTITY = (f"{WHO}{ID}", WHO, f".*{WHO}.*{ID}", ".*email")
+WHO = "(customer|client|user|household|account|member|buyer|subscriber|shopper|cust|kunde|kunden)s?"
+ENTITY = (f"{WHO}{ID}", "uid", WHO, f".*{WHO}.*{ID}", f"({WHO}|billing)?email.*", ".*email.*")
+PRODUCT = ("sku",)  # a marketplace names no customers
 TIME = (
+    "(order|invoice|transaction|purchase|event)(date|time|datetime|at|timestamp)",
+    "(date|time|datetime|timestamp|ts|created(at|on|date|time)?|datecreated)(utc)?",
     "(order|invoice|transaction|purchase|event).*(date|time|at|stamp)",
     ".*(date|time|stamp|datum|dat|dt|at|ts|day|when).*",
 )
-AMOUNT = (
-    "(net|line|order)?(total|amount|revenue|sales|dollars|spend)(amount|value)?",
-    ".*(total|amount|revenue|betrag).*",
-)
-PRICE = ("(unit)?price",)
+TIME_OF_DAY = ("(order|invoice|transaction|purchase|event|created)?time(ofday|utc)?", "uhrzeit")
+ZONE = ("timezone|tz",)
 QUANTITY = ("quantity|qty|units|menge",)
 ORDER = (f"(order|invoice|basket|receipt|transaction){ID}?",)
-SAMPLE = 1000
+CLOCK = r"\d\d?:\d\d\S*( ?[AaPp][Mm])?"
+LEAST_FILLED = 0.01
+ABOUT_AS_FILLED = 0.95
 
 
-def propose(upload: Upload, given: Events) -> Events:
+def propose(upload: Upload, given: Events, *, in_place: bool = False) -> Events:
     """`given`, with a proposal for each column that it leaves out and that seems to be there."""
-
-    def first(patterns: tuple[str, ...], value: Callable[[str], str] = columns.filled, share: float = 0.5) -> str:
-        for pattern in patterns:
-            for header in upload.types:
-                if re.fullmatch(pattern, names.plain(header).replace("_", "")):
-                    query = f"select count({value(header)}) >= {share} * count(*) from (from file limit {SAMPLE})"
-                    if upload.connection.execute(query).fetchall()[0][0]:
-                        return header
-        return ""
-
-    def instant(header: str) -> str:
-        orders = (columns.instant(header, upload.types[header], order) for order in ("day-first", "month-first"))
-        return f"coalesce({', '.join(orders)})"
-
-    def number(header: str) -> str:
-        return f"coalesce({columns.number(header, 'point')}, {columns.number(header, 'comma')})"
-
-    quantity, price = given.quantity or first(QUANTITY, number), first(PRICE, number)
-    factors = [total] if (total := first(AMOUNT, number)) else [each for each in (quantity, price) if price and each]
-    amount = " * ".join(each if re.fullmatch(r"\w+", each) else DUCKDB.name(each) for each in factors)
-    return replace(
+    guesses = Guesses(upload)
+    events = replace(
         given,
-        entity=given.entity or first(ENTITY, share=0.01),
-        time=given.time or first(TIME, instant, 0.9),
-        amount=given.amount or amount or None,
-        quantity=quantity or None,
-        order=given.order or first(ORDER) or None,
+        entity=given.entity or _entity(guesses),
+        time=given.time or _time(guesses),
+        quantity=given.quantity or guesses.first(QUANTITY, guesses.has_numbers) or None,
+        order=given.order or order_column(upload) or None,
     )
+    return sales_proposals.propose(guesses, events, in_place=in_place)
+
+
+def order_column(upload: Upload) -> str:
+    """Shopify calls it Name."""
+    guesses = Guesses(upload)
+    patterns = (*ORDER, "name") if any(guesses.named(["lineitem.+"])) else ORDER
+    return guesses.first(patterns, lambda header: guesses.filled_share(header) >= 0.5)
+
+
+def _entity(guesses: Guesses) -> str:
+    """An id is best, unless it is blank or 0 for guests who gave an address. Names are shared, so they come last."""
+    known, people = {}, []
+    for header in guesses.named(ENTITY):
+        if header in guesses.named([".*email.*"]) and guesses.share_like(header, ".+@.+|[^ ]{16,}") < 0.5:
+            continue
+        known[header] = guesses.ask(f"count(nullif({columns.filled(header)}, '0')) / nullif(count(*), 0)")
+        if guesses.share_like(header, r"\pL[^@\d]* [^@\d]+") > 0.5:
+            people.append(header)
+    ids = {header: share for header, share in known.items() if header not in people and share >= LEAST_FILLED}
+    shares = ids or known
+    enough = max(LEAST_FILLED, ABOUT_AS_FILLED * max(shares.values(), default=0))
+    best = guesses.first(ENTITY, lambda header: shares.get(header, 0) >= enough)
+    return best or ("" if known else guesses.first(PRODUCT, guesses.filled_share))
+
+
+def _time(guesses: Guesses) -> str:
+    date = guesses.first(TIME, lambda header: guesses.filled_share(header) >= 0.9 and guesses.has_dates(header))
+    if not date or guesses.share_like(date, r"[^:]*|.* 00:00:00") < 1:
+        return date
+    clock = guesses.first(TIME_OF_DAY, lambda header: guesses.share_like(header, CLOCK) >= 0.9)
+    zone = clock and guesses.first(ZONE, guesses.filled_share)
+    return " + ".join(filter(None, [date, clock, zone]))

@@ -16,7 +16,7 @@ from duckdb import DuckDBPyConnection
 from lookback import duck, engine, sources
 from lookback.errors import LookbackError
 from lookback.files import scratch
-from lookback.loading import columns, faults, names, reading
+from lookback.loading import columns, decimals, faults, instants, names, reading
 from lookback.loading.columns import Spelling
 from lookback.sql import DUCKDB
 from lookback.workspace import Workspace
@@ -91,7 +91,7 @@ def check(
     """
     connection = upload.connection
     for part in upload.parts:
-        for header in kinds:
+        for header in (*kinds, *upload.spelling.time_parts):
             names.find_column(header, part.headers, Path(part.name))
     # The typed values stand beside the file's own, under names that no header is likely to have.
     slots = {header: f"__typed_{i}" for i, header in enumerate(kinds)}
@@ -147,7 +147,7 @@ def write(connection: DuckDBPyConnection, draft: Draft, rows: str) -> Draft:
     renames = draft.record["renames"]
     numbers = [DUCKDB.name(renames[header]) for header, kind in draft.record["kinds"].items() if kind == "decimal"]
     narrowed = [
-        f"cast({number} as {columns.narrowest_decimal(connection, 'typed', number)}) as {number}" for number in numbers
+        f"cast({number} as {decimals.narrowest_decimal(connection, 'typed', number)}) as {number}" for number in numbers
     ]
     if narrowed:
         rows = f"select * replace ({', '.join(narrowed)}) from ({rows})"
@@ -176,27 +176,39 @@ def _typed_values(upload: Upload, kinds: Mapping[str, str], words: Words) -> tup
     """SQL for each column, and the spelling that later files are likely to share."""
     spelling, connection = upload.spelling, upload.connection
     spelt = [header for header, kind in kinds.items() if kind == "decimal" and upload.types[header] == "VARCHAR"]
-    mark = spelling.decimal or columns.decimal_mark(connection, spelt, spelling.usual_decimal)
-    orders = {
-        header: spelling.date_order or columns.date_order(connection, header, spelling.usual_date_order)
+    style = decimals.style(connection, spelt, mark=spelling.decimal, usual=spelling.usual_decimal)
+    time_parts = list(map(upload.column, spelling.time_parts))
+    times = {
+        header: instants.read(
+            connection,
+            [header, *time_parts] if kind == "timestamp" else [header],
+            kind=upload.types[header],
+            spelling=spelling,
+        )
         for header, kind in kinds.items()
-        if kind in ("timestamp", "date") and upload.types[header] == "VARCHAR"
+        if kind in ("timestamp", "date")
     }
 
     def value(header: str) -> str:
         match kinds[header]:
             case "id":
-                return columns.identifier(header)
+                return columns.identifier(header, upload.types[header])
             case "flag" | "label":
                 return columns.flag(header, words.get(header, columns.YES_OR_NO))
             case "timestamp" | "date":
-                return columns.instant(header, upload.types[header], orders.get(header), spelling.timezone)
+                return times[header].sql
             case "decimal":
-                return columns.number(header, mark if mark and header in spelt else "point")
+                return (style if header in spelt else decimals.Style()).sql(header)
         return columns.text(header)
 
-    order = next(iter(orders.values()), spelling.usual_date_order)
-    usual = {"usual_decimal": mark, "usual_date_order": order, "timezone": spelling.timezone}
+    usual = {
+        "usual_decimal": style.mark,
+        "usual_date_order": next((time.date_order for time in times.values() if time.date_order), None),
+        "usual_columns": spelling.columns or spelling.usual_columns,
+        "timezone": spelling.timezone,
+        "time_parts": spelling.time_parts,
+        "times_in_utc": spelling.times_in_utc,
+    }
     return {header: value(header) for header in kinds}, usual
 
 

@@ -4,22 +4,18 @@ import csv
 import glob
 import hashlib
 import re
-import shutil
-import zipfile
-from collections.abc import Collection, Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass, replace
 from pathlib import Path
 from urllib.parse import unquote
 
 import duckdb
 
 from lookback.errors import LookbackError
-from lookback.loading import delimited, json_lines, names, spreadsheets
+from lookback.loading import delimited, json_files, lake_tables, names, nested, packing, spreadsheets
 from lookback.loading.columns import Spelling
 from lookback.sql import DUCKDB, duckdb_path
 
-COMPRESSED = (".gz", ".bz2", ".zst")
-ARCHIVES = (".7z", ".zip")
 PARQUET = (".parquet", ".pq")
 WORKBOOKS = (".xlsx", ".xlsm", ".xls", ".ods")
 JSON = (".json", ".jsonl", ".ndjson")
@@ -54,19 +50,17 @@ def read(
     selects = []
     for i, file in enumerate(files):
         try:
-            _read_part(connection, f"part_{i}", file, scratch, spelling, only)
+            values = _read_part(connection, f"part_{i}", file, scratch=scratch, spelling=spelling, only=only)
         except (duckdb.Error, csv.Error, OSError) as error:
             cause = "\n".join(str(error).split("\nPossible")[0].strip().splitlines()[:4])
             raise LookbackError(f"{file} cannot be read as a table. Mend it or export it again.\n{cause}") from error
-        if folders := [each for each in file.parts[-4:-1] if "=" in each]:
-            _add_partitions(connection, f"part_{i}", folders)
-        aligned = _aligned(headers, _columns(connection, f"part_{i}"))
+        aligned = _aligned(headers, values)
         headers += [header for header in aligned.values() if header not in headers]
         piece = SPARK_PIECE.fullmatch(file.name)
         export = Path(f"part-*-{piece['job']}") if piece else file
         # JSON leaves out the keys of null values, so it lacks no column.
-        parts.setdefault(export, Part(export.name, headers if _format(file) in JSON else [*aligned.values()]))
-        columns = ", ".join(f"{DUCKDB.name(own)} as {DUCKDB.name(header)}" for own, header in aligned.items())
+        parts.setdefault(export, Part(export.name, headers if packing.format_of(file) in JSON else [*aligned.values()]))
+        columns = ", ".join(f"{values[own]} as {DUCKDB.name(header)}" for own, header in aligned.items())
         selects.append(f"select {columns}, {list(parts).index(export)} as __export from part_{i}")
     connection.execute(f"create view file as {' union all by name '.join(selects)}")
     types = _columns(connection, "file")
@@ -78,7 +72,7 @@ def expanded(path: Path) -> list[Path]:
     found = [path] if path.exists() else sorted(map(Path, glob.glob(str(path), recursive=True)))  # noqa: PTH207
     if not (files := [file for each in found for file in (files_in(each) if each.is_dir() else [each])]):
         raise LookbackError(f"There is no file at {path}.")
-    return files
+    return _loose(files)
 
 
 def by_content(paths: Sequence[Path]) -> dict[str, Path]:
@@ -98,60 +92,70 @@ def files_in(folder: Path) -> list[Path]:
     ]
 
 
-def _format(path: Path) -> str:
-    suffix = path.suffix.lower()
-    return Path(path.stem).suffix.lower() if suffix in COMPRESSED else suffix
-
-
-def _unpacked(path: Path, folder: Path) -> Iterator[Path]:
+def _unpacked(path: Path, folder: Path) -> list[Path]:
     if path.stat().st_size == 0:
         raise LookbackError(f"{path} is empty. Export it again, with a header and at least one row.")
-    if path.suffix.lower() not in ARCHIVES:
-        yield path
-        return
-    import py7zr
-
-    try:
-        if path.suffix.lower() == ".7z":
-            py7zr.unpack_7zarchive(path, folder)
-        else:
-            shutil.unpack_archive(path, folder, "zip")
-    except (py7zr.exceptions.ArchiveError, py7zr.PasswordRequired, zipfile.BadZipFile, OSError, RuntimeError) as error:
-        raise LookbackError(f"{path} cannot be unpacked ({error}). Download it again.") from error
+    if path.suffix.lower() not in packing.ARCHIVES:
+        return [path]
+    packing.extract(path, folder)
     if not (files := files_in(folder)):
         raise LookbackError(f"The archive {path} holds no file.")
-    yield from files
+    return _loose(files)
+
+
+def _loose(files: list[Path]) -> list[Path]:
+    lake_tables.refuse_files(file for file in files if packing.format_of(file) in PARQUET)
+    return files
 
 
 def _read_part(
     connection: duckdb.DuckDBPyConnection,
     part: str,
     file: Path,
+    *,
     scratch: Path,
     spelling: Spelling,
     only: Collection[str] | None,
-) -> None:
-    if _format(file) in JSON:
-        json_lines.read(connection, part, [file], only)
-    elif _format(file) in PARQUET:
+) -> dict[str, str]:
+    """Make the table or view `part`, and return SQL on it for each of the file's columns."""
+    suffix = packing.format_of(file)
+    if suffix in JSON:
+        json_files.read(connection, part, file, scratch, encoding=spelling.encoding, only=only)
+    elif suffix in PARQUET:
         connection.execute(f"create view {part} as from read_parquet({duckdb_path(file)}, hive_partitioning = false)")
-    elif _format(file) in WORKBOOKS:
-        delimited.read(connection, part, spreadsheets.as_csv(file, spelling.sheet, scratch / "sheet"), scratch, "utf-8")
+    elif suffix in WORKBOOKS:
+        sheet = spreadsheets.as_csv(file, spelling.sheet, scratch / file.name)
+        delimited.read(connection, part, sheet, scratch, replace(spelling, encoding="utf-8"))
     else:
-        delimited.read(connection, part, file, scratch, spelling.encoding)
+        delimited.read(connection, part, file, scratch, spelling)
+    if suffix in (*JSON, *PARQUET) and not only:
+        values = nested.flattened(connection, part, is_json=suffix in JSON, whole=spelling.usual_headers)
+    else:
+        values = _twins_settled(connection, part, spelling.usual_headers)
+    return values | {name: value for name, value in _partitions(file).items() if name not in values}
 
 
-def _add_partitions(connection: duckdb.DuckDBPyConnection, part: str, folders: Sequence[str]) -> None:
+def _twins_settled(connection: duckdb.DuckDBPyConnection, part: str, usual: Sequence[str]) -> dict[str, str]:
+    """Of columns that share a header, the first goes by it if they are all equal, as after a join."""
+    headers = list(_columns(connection, part))
+    renames: dict[str, str] = {}
+    for name in {names.as_written(header).lower() for header in headers if names.PLACE.search(header)}:
+        first, *others = (header for header in headers if names.as_written(header).lower() == name)
+        # Lookback 0.1 called them "total" and "total 5", and a source that it stored keeps those names.
+        numbered = {header: f"{names.as_written(header)} {headers.index(header) + 1}" for header in others}
+        if others and set(numbered.values()) <= set(usual):
+            renames |= {first: names.as_written(first), **numbered}
+        elif others and first not in usual:
+            differ = " or ".join(f"{DUCKDB.name(first)} is distinct from {DUCKDB.name(other)}" for other in others)
+            if not connection.execute(f"select 1 from {part} where {differ} limit 1").fetchall():
+                renames[first] = names.as_written(first)
+    return {renames.get(header, header): DUCKDB.name(header) for header in headers}
+
+
+def _partitions(file: Path) -> dict[str, str]:
     """Spark and Hive keep a partition's column in the names of its folders, as in day=2020-12-31."""
-    own = _columns(connection, part)
-    pairs = (map(unquote, folder.split("=", 1)) for folder in folders)
-    more = "".join(
-        f", {DUCKDB.text(value)} as {DUCKDB.name(name)}" for name, value in pairs if name and name not in own
-    )
-    kind = "view" if connection.execute("from duckdb_views() where view_name = ?", [part]).fetchall() else "table"
-    connection.execute(
-        f"alter {kind} {part} rename to {part}_own; create view {part} as select * {more} from {part}_own"
-    )
+    pairs = (map(unquote, folder.split("=", 1)) for folder in file.parts[-4:-1] if "=" in folder)
+    return {name: DUCKDB.text(value) for name, value in pairs if name}
 
 
 def _columns(connection: duckdb.DuckDBPyConnection, table: str) -> dict[str, str]:

@@ -1,0 +1,75 @@
+"""The headers that the options of `add` name, and how each one's values are to be read."""
+
+import re
+from dataclasses import dataclass, replace
+
+from lookback.errors import LookbackError
+from lookback.loading import names, where
+from lookback.loading.columns import Spelling
+from lookback.loading.events import Arithmetic, Events, parse_amount
+from lookback.loading.raw import Upload
+
+
+@dataclass(frozen=True)
+class Roles:
+    entity: str
+    time: str
+    amount: Arithmetic | None
+    quantity: str | None
+    order: str | None
+    kind: str | None
+    product: str | None
+    splits: list[str]
+    attributes: list[str]
+    row_key: list[str]
+    condition: where.Condition | None
+    kinds: dict[str, str]
+    filter_columns: list[str]  # those that only the condition uses
+    spelling: Spelling
+
+
+def find(upload: Upload, events: Events) -> Roles:
+    entity, (time, *time_parts) = upload.column(events.entity), _time_columns(upload, events.time)
+    quantity, order, kind, product = (
+        upload.column(name) if name else None for name in (events.quantity, events.order, events.kind, events.product)
+    )
+    splits, attributes, row_key = (
+        list(dict.fromkeys(map(upload.column, named))) for named in (events.split_by, events.attributes, events.row_key)
+    )
+    amount = parse_amount(events.amount, upload.types, upload.column) if events.amount else None
+    numbers = [*(amount.columns if amount else ()), *([quantity] if quantity else ())]
+    if (events.cancelled and not kind) or (attributes and not product):
+        raise LookbackError("--cancelled needs --kind, and --attribute needs --product.")
+    if events.amount_per == "order" and not (amount and order):
+        raise LookbackError("--amount-per order needs --amount and --order.")
+    if entity in (time, product) or {entity, time} & set(numbers):
+        raise LookbackError("--entity, --time, --product and the numbers must be different columns.")
+    kinds = dict.fromkeys(row_key, "id") | dict.fromkeys(filter(None, [*splits, *attributes, kind]), "string")
+    kinds |= dict.fromkeys(numbers, "decimal") | dict.fromkeys(filter(None, [entity, order, product]), "id")
+    kinds |= {time: "timestamp"}
+
+    condition = where.parse(events.where, upload.column, kinds, upload.spelling.timezone) if events.where else None
+    filters = {header: kind for header, kind in condition.kinds.items() if header not in kinds} if condition else {}
+    in_utc = any(re.search(r"(^|_)(utc|gmt)$", names.plain(header)) for header in (time, *time_parts))
+    return Roles(
+        entity=entity,
+        time=time,
+        amount=amount,
+        quantity=quantity,
+        order=order,
+        kind=kind,
+        product=product,
+        splits=splits,
+        attributes=attributes,
+        row_key=row_key,
+        condition=condition,
+        kinds=kinds | filters,
+        filter_columns=list(filters),
+        spelling=replace(upload.spelling, time_parts=time_parts, times_in_utc=in_utc),
+    )
+
+
+def _time_columns(upload: Upload, named: str) -> list[str]:
+    """One column, or those of 'Date + Time + Time Zone'."""
+    parts = [named] if named in upload.types else [part.strip().strip('"`') for part in named.split("+")]
+    return list(map(upload.column, parts))
