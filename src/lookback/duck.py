@@ -4,7 +4,6 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 import duckdb
-import psutil
 
 from lookback.errors import LookbackError
 from lookback.files import scratch
@@ -13,10 +12,14 @@ from lookback.workspace import Workspace
 
 @contextmanager
 def connect(workspace: Workspace) -> Iterator[duckdb.DuckDBPyConnection]:
-    """A connection in UTC that keeps to a fifth of the machine's memory, and spills inside the workspace."""
+    """A connection in UTC that keeps to a fifth of the memory, and spills inside the workspace."""
     with scratch(workspace.data) as spill:
-        config = {"temp_directory": str(spill), "memory_limit": f"{psutil.virtual_memory().total // 5}B"}
+        config = {"temp_directory": str(spill)}
         with duckdb.connect(config={**config, "autoinstall_known_extensions": False}) as connection:
+            # DuckDB's own limit is four fifths of what the machine, the container or the batch job has.
+            [(own_limit,)] = connection.execute("select current_setting('memory_limit')").fetchall()
+            amount, unit = own_limit.split()
+            connection.execute(f"set memory_limit = '{float(amount) / 4} {unit}'")
             connection.execute("set timezone = 'UTC'; set enable_progress_bar = false")
             try:
                 yield connection

@@ -3,8 +3,8 @@
 import fcntl
 import os
 import shutil
-import tempfile
 import time
+import uuid
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
@@ -14,8 +14,8 @@ SCRATCH = ".scratch-"
 
 @contextmanager
 def locked(path: Path, *, wait: bool = True) -> Iterator[int]:
-    """Yield a descriptor that holds the lock of a file or folder. It ends when all its holders end or close it."""
-    descriptor = os.open(path, os.O_RDONLY | (0 if path.is_dir() else os.O_CREAT), 0o666)
+    """Yield a descriptor that holds the lock of a file. It ends when all its holders end or close it."""
+    descriptor = os.open(path, os.O_RDWR | os.O_CREAT, 0o666)  # NFS locks only a file that is open for writing
     try:
         fcntl.flock(descriptor, fcntl.LOCK_EX | (0 if wait else fcntl.LOCK_NB))
         yield descriptor
@@ -30,10 +30,21 @@ def scratch(parent: Path) -> Iterator[Path]:
     for left in parent.glob(f"{SCRATCH}*"):
         with suppress(OSError):
             if time.time() - left.stat().st_mtime > 5:  # a newer one may be just about to get its lock
-                with locked(left, wait=False):
-                    shutil.rmtree(left)
-    with tempfile.TemporaryDirectory(dir=parent, prefix=SCRATCH) as folder, locked(Path(folder)):
-        yield Path(folder).resolve()
+                with locked(left.with_suffix(".lock"), wait=False):
+                    _remove_scratch(left)
+    # Not from tempfile, whose folders are private: Spark's executors may run as another user.
+    folder = parent.resolve() / f"{SCRATCH}{uuid.uuid4().hex}"
+    with locked(folder.with_suffix(".lock")):
+        try:
+            folder.mkdir()
+            yield folder
+        finally:
+            _remove_scratch(folder)
+
+
+def _remove_scratch(path: Path) -> None:
+    shutil.rmtree(path.with_suffix(""), ignore_errors=True)
+    path.with_suffix(".lock").unlink(missing_ok=True)
 
 
 @contextmanager
