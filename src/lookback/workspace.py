@@ -89,7 +89,14 @@ class Workspace:
         given = self.settings("engine.yaml")
         if given and (given.keys() != {"connect", "thrift", "warehouse"} or "host" not in given["thrift"]):
             raise LookbackError("engine.yaml needs `connect`, `warehouse`, and `thrift` with a `host` and a `port`.")
+        if given and given["thrift"].get("method", "thrift") != "thrift":
+            raise LookbackError("engine.yaml names another `method` than thrift. Give it a Spark Thrift server.")
         return given
+
+    @property
+    def schema(self) -> str:
+        """Where dbt builds the models."""
+        return self.endpoint.get("thrift", {}).get("schema", "default")
 
     def settings(self, file: str) -> dict[str, Any]:
         """From a YAML file at the top of the workspace, where ${NAME} is an environment variable."""
@@ -103,8 +110,8 @@ class Workspace:
             raise LookbackError(f"{path} is not a YAML mapping of names to values.") from None
 
     def table_folder(self, schema: str, table: str) -> Path:
-        """Where Spark keeps the files of a table that dbt built."""
-        return self.warehouse / ("" if schema == "default" else f"{schema}.db") / table
+        """Where Spark keeps the files of a table that dbt built. Its catalog has only lower-case names."""
+        return self.warehouse / ("" if schema.lower() == "default" else f"{schema.lower()}.db") / table.lower()
 
 
 def checked_name(name: str) -> str:

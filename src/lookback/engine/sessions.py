@@ -4,24 +4,26 @@ from typing import TYPE_CHECKING, Any
 
 from lookback.engine import process, settings
 from lookback.errors import LookbackError
+from lookback.sql import SPARK
 from lookback.workspace import Workspace
 
 if TYPE_CHECKING:
     import pandas as pd
     from pyspark.sql import SparkSession
 
-_sessions: dict[str, Any] = {}
+_sessions: dict[tuple[str, str], Any] = {}
 
 
 def session(workspace: Workspace | None = None) -> "SparkSession":
     """This program's Spark session on the workspace's engine, which is started if need be."""
-    url = process.reach(workspace or Workspace.find()).connect
-    if url not in _sessions or _sessions[url].is_stopped:
-        _sessions[url] = _connect(url)
-    return _sessions[url]
+    workspace = workspace or Workspace.find()
+    place = process.reach(workspace).connect, workspace.schema
+    if place not in _sessions or _sessions[place].is_stopped:
+        _sessions[place] = _connect(*place)
+    return _sessions[place]
 
 
-def _connect(url: str) -> "SparkSession":
+def _connect(url: str, schema: str) -> "SparkSession":
     from pyspark.sql import SparkSession
     from pyspark.sql.connect.client.retries import DefaultPolicy
 
@@ -30,6 +32,9 @@ def _connect(url: str) -> "SparkSession":
     spark.client.set_retry_policies([DefaultPolicy(max_retries=3)])
     for name, value in settings.SESSION.items():
         spark.conf.set(name, value)
+    if schema != "default":
+        spark.sql(f"create schema if not exists {SPARK.name(schema)}")
+        spark.sql(f"use {SPARK.name(schema)}")
     return spark
 
 

@@ -51,6 +51,13 @@ class Address:
     connect: str = field(repr=False)
     thrift: dict[str, Any] = field(repr=False)
 
+    @property
+    def server_side_parameters(self) -> dict[str, str]:
+        """Spark's Thrift server ignores a setting that lacks the prefix."""
+        given = self.thrift.get("server_side_parameters") or {}
+        needed = {f"set:hiveconf:{name}": value for name, value in SESSION.items()}
+        return {name: str(value) for name, value in given.items()} | needed
+
 
 def heap_mib() -> int:
     """Two fifths of the memory of the machine or container, which leaves room for Python and the page cache."""
@@ -66,7 +73,6 @@ def spark_conf(workspace: Workspace, thrift_port: int, connect_port: int) -> dic
         "spark.app.name": "lookback",
         "spark.driver.memory": f"{heap_mib()}m",
         "spark.driver.maxResultSize": "0",
-        "spark.driver.extraJavaOptions": " ".join(JVM_OPTIONS),
         "spark.local.dir": "scratch",
         "spark.connect.session.manager.defaultSessionTimeout": "7d",  # a user's notebook may pause for long
         "spark.ui.enabled": "false",
@@ -94,8 +100,6 @@ def spark_conf(workspace: Workspace, thrift_port: int, connect_port: int) -> dic
         "spark.hadoop.hive.server2.logging.operation.enabled": "false",
     }
     access = {
-        "spark.driver.extraClassPath": "classes",
-        "spark.plugins": "org.apache.spark.sql.connect.SparkConnectPlugin",
         "spark.connect.grpc.binding.address": "127.0.0.1",
         "spark.connect.grpc.binding.port": str(connect_port),
         "spark.port.maxRetries": "0",
@@ -106,17 +110,32 @@ def spark_conf(workspace: Workspace, thrift_port: int, connect_port: int) -> dic
     }
     own = {name: str(value) for name, value in workspace.settings("spark.yaml").items()}
     own |= {name: os.environ[variable] for variable, name in VARIABLES.items() if os.environ.get(variable)}
+    own |= _lists(workspace, own)
     loopback = {"spark.driver.host": "127.0.0.1", "spark.driver.bindAddress": "127.0.0.1"}
     if (master := own.get("spark.master", "local")).startswith("local"):
         return defaults | SESSION | own | access | loopback | {"spark.authenticate": "true"}
     cluster = {
         "spark.authenticate": str("spark.authenticate.secret" in own).lower(),
-        "spark.executor.extraJavaOptions": "-Duser.timezone=UTC -Dfile.encoding=UTF-8",
+        "spark.executor.memory": os.environ.get("LOOKBACK_EXECUTOR_MEMORY") or "1g",
         "spark.sql.adaptive.coalescePartitions.initialPartitionNum": "512",
         "spark.sql.autoBroadcastJoinThreshold": "10m",
     }
     cluster |= loopback if urlparse(master).hostname in ("127.0.0.1", "localhost") else {}
     return defaults | SESSION | cluster | own | access
+
+
+def _lists(workspace: Workspace, own: dict[str, str]) -> dict[str, str]:
+    """The settings that list things. What the user names comes after what the engine needs, and replaces none of it."""
+    class_path = [
+        str(workspace.root / entry) for entry in own.get("spark.driver.extraClassPath", "").split(os.pathsep) if entry
+    ]
+    needed = {
+        "spark.plugins": (",", ["org.apache.spark.sql.connect.SparkConnectPlugin"]),
+        "spark.driver.extraJavaOptions": (" ", list(JVM_OPTIONS)),
+        "spark.executor.extraJavaOptions": (" ", ["-Duser.timezone=UTC", "-Dfile.encoding=UTF-8"]),
+    }
+    lists = {name: separator.join(filter(None, [*items, own.get(name)])) for name, (separator, items) in needed.items()}
+    return lists | {"spark.driver.extraClassPath": os.pathsep.join(["classes", *class_path])}
 
 
 def dbt_profile(address: Address) -> str:
@@ -126,8 +145,8 @@ def dbt_profile(address: Address) -> str:
         "schema": "default",
         "threads": 4,
         "poll_interval": 0,  # the server holds each poll open, so waiting between them only adds delay
-        "server_side_parameters": SESSION,
         **address.thrift,
+        "server_side_parameters": address.server_side_parameters,
     }
     profile = {"lookback": {"target": "engine", "outputs": {"engine": output, SCRATCH: output | {"schema": SCRATCH}}}}
     return "# Written by `lookback engine start`. It holds the token: keep it out of git.\n" + yaml.safe_dump(profile)
