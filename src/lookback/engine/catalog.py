@@ -7,6 +7,7 @@ from contextlib import closing, contextmanager, suppress
 from typing import Any
 
 from lookback import completeness, shipped, sources
+from lookback.engine import hive
 from lookback.engine.settings import Address
 from lookback.files import replacing
 from lookback.sql import SPARK
@@ -17,10 +18,7 @@ RAW_SCHEMA = "raw"
 
 @contextmanager
 def statements(address: Address) -> Iterator[Callable[[str], list[Any]]]:
-    from pyhive import hive
-
-    login = {"username" if key == "user" else key: value for key, value in address.thrift.items()}
-    with closing(hive.connect(**login)) as connection:
+    with closing(hive.connect(address)) as connection:
         cursor = connection.cursor()
 
         def run(statement: str) -> list[Any]:
