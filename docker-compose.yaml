@@ -48,6 +48,7 @@ services:
     environment:
       LOOKBACK_SPARK_MASTER: spark://master:7077
       LOOKBACK_SPARK_SECRET: *spark-secret
+      LOOKBACK_EXECUTOR_MEMORY: ${LOOKBACK_EXECUTOR_MEMORY:-2g}
       LOOKBACK_ONLINE_STORE: *online-store
     stop_grace_period: 40s
     depends_on:
@@ -80,6 +81,8 @@ services:
     ports:
       - 127.0.0.1:8000:8000
     depends_on:
+      # Docker fills a new volume from the first container that mounts it, and two must not do so at once.
+      master: {condition: service_started}
       redis: {condition: service_healthy}
     healthcheck:
       <<: *health

@@ -15,11 +15,13 @@ import yaml
 
 import processes
 from lookback import engine, scaffold
-from lookback.engine import java
+from lookback.engine import java, settings
 from lookback.scoring.online import Scorer
+from lookback.workspace import Workspace
 
 COMPOSE = processes.CHECKOUT / "docker-compose.yaml"
-SECRETS = {f"LOOKBACK_{name}": f"the-test-{name}".lower() for name in ("SPARK_SECRET", "REDIS_PASSWORD", "API_KEY")}
+SECRETS = {f"LOOKBACK_{name}": f"the/test-{name}".lower() for name in ("SPARK_SECRET", "REDIS_PASSWORD", "API_KEY")}
+VARIABLES = SECRETS | {"LOOKBACK_EXECUTOR_MEMORY": "1200m"}
 
 
 def assert_same_table(ours, theirs):
@@ -32,7 +34,7 @@ def assert_same_table(ours, theirs):
 
 def on_loopback(name, ports, folder):
     """A service's command, environment and health check, with this machine for each container and free ports."""
-    text = re.sub(r"\$\{(\w+)[^}]*\}", lambda name: SECRETS[name[1]], COMPOSE.read_text()).replace("$$", "$")
+    text = re.sub(r"\$\{(\w+)[^}]*\}", lambda name: VARIABLES[name[1]], COMPOSE.read_text()).replace("$$", "$")
     text = re.sub(r"(//|@|--host )(master|redis|localhost|0\.0\.0\.0)\b", r"\g<1>127.0.0.1", text)
     text = re.sub("|".join(ports), lambda port: str(ports[port[0]]), text).replace("/tmp/work", str(folder))
     service = yaml.safe_load(text.replace("redis-server", "redis-server --bind 127.0.0.1"))["services"][name]
@@ -48,6 +50,19 @@ def test_docker_accepts_the_file():
     command = ["docker", "compose", "--file", COMPOSE, "config", "--format", "json"]
     services = json.loads(subprocess.check_output(command, env=os.environ | SECRETS))["services"]
     assert [name for name, service in services.items() if "healthcheck" in service] == sorted(services)
+
+
+def test_one_service_fills_the_new_volume_before_any_other_mounts_it():
+    services = yaml.safe_load(COMPOSE.read_text())["services"]
+    mounting = {name for name, service in services.items() if "workspace:/workspace" in service["volumes"]}
+    assert [name for name in mounting if not mounting & set(services[name].get("depends_on", ()))] == ["master"]
+
+
+def test_the_executors_get_their_memory(tmp_path, monkeypatch):
+    _, variables, _ = on_loopback("engine", {"7077": 7077}, tmp_path)
+    for name in ("LOOKBACK_SPARK_MASTER", "LOOKBACK_EXECUTOR_MEMORY"):
+        monkeypatch.setenv(name, variables[name])
+    assert settings.spark_conf(Workspace(tmp_path), 1, 2)["spark.executor.memory"] == "1200m"
 
 
 @pytest.mark.slow
