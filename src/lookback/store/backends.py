@@ -1,22 +1,30 @@
 """Where online records live. A write is atomic for each record, and never replaces one with a later stamp."""
 
 import os
+import re
 import sqlite3
 import threading
 import uuid
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
+from urllib.parse import quote
+
+import psutil
 
 from lookback.errors import LookbackError, UnavailableError
 from lookback.sql import DUCKDB
 from lookback.store.packing import FORMAT_VERSION
 
 Batch = Sequence[tuple[bytes, bytes]]  # keys and their records
+NETWORK_FILE_SYSTEMS = ("nfs", "cifs", "smb", "lustre", "ceph", "gpfs", "beegfs", "fuse.glusterfs", "fuse.sshfs")
 
 
 class SqliteBackend:
-    """A table for each view. With a write-ahead log, readers see a write whole or not at all, and never wait."""
+    """A table for each view. With a write-ahead log, readers see a write whole or not at all, and never wait.
+
+    That log needs memory that all its users share. A file that several hosts may open has a rollback journal instead.
+    """
 
     KEYS_AT_A_TIME = 1000
     WAIT_SECONDS = 600  # for another writer
@@ -24,6 +32,11 @@ class SqliteBackend:
     def __init__(self, path: Path) -> None:
         self.path = path
         self.local = threading.local()
+
+    @property
+    def may_wait(self) -> bool:
+        """Whether a lookup can be held up, by the network or by a writer."""
+        return self._connection().execute("pragma journal_mode").fetchone() != ("wal",)
 
     def get(self, view: str, keys: Sequence[bytes]) -> list[bytes | None]:
         connection = self._connection()
@@ -64,7 +77,7 @@ class SqliteBackend:
                 yield connection
         except sqlite3.OperationalError as error:
             raise UnavailableError(f"Cannot write to {self.path}: {error}. Its earlier values are whole.") from error
-        if Path(f"{self.path}-wal").stat().st_size > 2**20:
+        if not self.may_wait and Path(f"{self.path}-wal").stat().st_size > 2**20:
             connection.execute("pragma busy_timeout = 1000")
             connection.execute("pragma wal_checkpoint(truncate)")
             connection.execute(f"pragma busy_timeout = {1000 * self.WAIT_SECONDS}")
@@ -75,13 +88,22 @@ class SqliteBackend:
             self.path.parent.mkdir(parents=True, exist_ok=True)
             connection = sqlite3.connect(self.path, timeout=self.WAIT_SECONDS, isolation_level=None)
             [(version,)] = connection.execute("pragma user_version")
-            if version == 0:
-                connection.executescript(f"pragma page_size = 16384; pragma user_version = {FORMAT_VERSION}")
-            elif version != FORMAT_VERSION:
+            if version not in (0, FORMAT_VERSION):
                 raise LookbackError(f"{self.path} is in format {version}, from a later Lookback. Upgrade to read it.")
-            connection.executescript("pragma journal_mode = wal; pragma synchronous = normal")
+            # The file keeps its mode, so the host that exports it leaves it as the others need it.
+            journal = "delete" if _on_network(self.path) else "wal"
+            if version == 0 or journal == "delete":
+                connection.executescript(f"pragma page_size = 16384; pragma journal_mode = {journal}")
+            if version == 0:
+                connection.execute(f"pragma user_version = {FORMAT_VERSION}")
+            connection.execute("pragma synchronous = normal")
             self.local.connection, self.local.pid = connection, os.getpid()
         return self.local.connection
+
+
+def _on_network(path: Path) -> bool:
+    mounts = {Path(mount.mountpoint): mount.fstype for mount in psutil.disk_partitions(all=True)}
+    return next((mounts[folder] for folder in path.parents if folder in mounts), "").startswith(NETWORK_FILE_SYSTEMS)
 
 
 def _table(view: str) -> str:
@@ -91,6 +113,7 @@ def _table(view: str) -> str:
 class RedisBackend:
     """A hash for each view."""
 
+    may_wait = True
     RECORDS_AT_A_TIME = 500  # Redis answers nobody while a script runs
     DRAFT_SECONDS = 3600  # what a killed writer leaves is gone after this
     KEEP_LATER = """
@@ -104,13 +127,25 @@ class RedisBackend:
             end
         end
     """
+    # A rename would free the old hash itself, and answer nobody meanwhile. An unlink leaves that to another thread.
+    PUT_IN_PLACE = """
+        if redis.call('persist', KEYS[1]) == 0 then return 0 end
+        redis.call('unlink', KEYS[2])
+        redis.call('rename', KEYS[1], KEYS[2])
+        return 1
+    """
 
     def __init__(self, url: str) -> None:
         try:
             import redis
         except ImportError as error:
             raise LookbackError("Redis needs its client. Install Lookback with the `redis` extra.") from error
-        self.client = redis.Redis.from_url(url, socket_connect_timeout=5, socket_timeout=30)
+        try:
+            self.client = redis.Redis.from_url(_with_escaped_login(url), socket_connect_timeout=5, socket_timeout=30)
+        except ValueError:  # its message may quote the password
+            raise LookbackError(
+                "The online store's location is no Redis URL. Write it as redis://:PASSWORD@HOST:PORT/0."
+            ) from None
         self._failure = redis.RedisError
         self.keep_later = self.client.register_script(self.KEEP_LATER)
 
@@ -136,13 +171,9 @@ class RedisBackend:
                 pipeline.hlen(target)
                 *_, held = pipeline.execute()
             written += len(batch)
-        if replace and held < written:
-            raise UnavailableError("Redis lost records while they were written, as when it restarts. Try again.")
         if replace and written:
-            with self.client.pipeline(transaction=True) as pipeline:
-                pipeline.persist(target)
-                pipeline.rename(target, self._hash(view))
-                pipeline.execute()
+            if held < written or not self.client.eval(self.PUT_IN_PLACE, 2, target, self._hash(view)):
+                raise UnavailableError("Redis lost records while they were written, as when it restarts. Try again.")
         elif replace:
             self.drop(view)
 
@@ -160,6 +191,15 @@ class RedisBackend:
     @staticmethod
     def _hash(view: str) -> str:
         return f"lookback:{FORMAT_VERSION}:{view}"
+
+
+def _with_escaped_login(url: str) -> str:
+    """A password is pasted as it is, and a /, ? or # in it would end the host's part of the URL."""
+    scheme, _, rest = url.partition("://")
+    login, at, address = rest.rpartition("@")
+    if not at or login.startswith("/") or re.search("[?&]password=", login):  # that @ is in a path or an option
+        return url
+    return f"{scheme}://{quote(login, safe=':%')}@{address}"
 
 
 Backend = SqliteBackend | RedisBackend
