@@ -1,21 +1,38 @@
 {#
   dbt-spark drops a Parquet table before it rebuilds it. This builds beside it, so a failed run leaves the last table.
   Where refresh_plan() allows, it rewrites only the months that have changed.
+
+  Other SQL tables are dbt-spark's to build: a swap would lose a Delta table's history, and cannot move a fixed location.
 #}
-{% materialization table, adapter='spark' %}
+{% materialization table, adapter='spark', supported_languages=['sql', 'python'] %}
+    {% set file_format = config.get('file_format') or 'parquet' %}
+    {% if model.language == 'sql' and (file_format | lower != 'parquet' or config.get('location_root')) %}
+        {{ return(dbt.materialization_table_spark()) }}
+    {% endif %}
+
     {% set target = this.incorporate(type='table') %}
     {{ run_hooks(pre_hooks) }}
     {% set existing = load_cached_relation(this) %}
     {% set plan = lookback.refresh_plan(compiled_code, existing) %}
 
-    {% if plan.from is none %}
+    {% if model.language == 'python' %}
+        {# As dbt-spark does. dbt submits Python only from the materialization that it called itself. #}
+        {% if existing and not (existing.is_delta and file_format == 'delta' or existing.is_iceberg and file_format == 'iceberg') %}
+            {% do adapter.drop_relation(existing) %}
+        {% endif %}
+        {% call statement('main', language='python') -%}
+            {{ create_table_as(false, target, compiled_code, 'python') }}
+        {%- endcall %}
+    {% elif plan.from is none %}
         {% do lookback.replace_table(target, existing, plan) %}
     {% elif plan.from %}
         {% do lookback.rewrite_months(target, plan) %}
     {% else %}
         {% do store_raw_result('main', message='UNCHANGED', code='OK', rows_affected=0) %}
     {% endif %}
+    {% do apply_grants(target, config.get('grants'), should_revoke(existing, full_refresh_mode=plan.from is none)) %}
     {% do persist_docs(target, model) %}
+    {% do persist_constraints(target, model) %}
     {{ run_hooks(post_hooks) }}
 
     {{ return({'relations': [target]}) }}
