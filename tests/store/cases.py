@@ -12,6 +12,7 @@ def day(number, hour=0):
     return datetime(2020, 1, 1, hour, tzinfo=UTC) + timedelta(days=number - 1)
 
 
+PRICE, BORN = Decimal("19.99"), date(1990, 2, 28)
 TABLES = {
     # Off any grid, with two rows at one stamp that `created` decides, and two that nothing but their values can.
     "visits": (
@@ -39,8 +40,8 @@ TABLES = {
     ),
     "kinds": (
         "user string, ts timestamp, price decimal(9, 2), born date, nothing double, vip boolean, name string, "
-        "big bigint, tags array<string>",
-        [("a", day(1), Decimal("19.99"), date(1990, 2, 28), None, True, "Zoë", 2**62 + 1, ["x", "y"])],
+        "big bigint, tags array<string>, prices array<decimal(9, 2)>, days array<date>",
+        [("a", day(1), PRICE, BORN, None, True, "Zoë", 2**62 + 1, ["x", "y"], [PRICE], [BORN])],
     ),
     "weekly": (
         "user string, ts timestamp, sales double",
@@ -77,7 +78,11 @@ def views():
             "renamed", None, {"n": Int64}, query="select * from t_baskets where shop = 1", field_mapping={"items": "n"}
         ),
         view("kinds", "t_kinds", kinds),
-        view("typed", "t_kinds", {"price": Float64, "born": UnixTimestamp}),
+        view(
+            "typed",
+            "t_kinds",
+            {"price": Float64, "born": UnixTimestamp, "prices": Array(Float64), "days": Array(UnixTimestamp)},
+        ),
         view("weekly", "t_weekly", {"sales": Float64}, **by_month),
         view("fresh", "t_weekly", {"sales": Float64}, ttl=timedelta(days=3), **by_month),
     ]

@@ -62,6 +62,23 @@ def test_time_zones(retrieve, zone):
     assert retrieve({"user": "a", "event_timestamp": times}, "weekly:sales")["sales"] == [0, 10]
 
 
+def test_each_time_has_its_own_offset_and_a_naive_one_is_utc(ours, spark):
+    texts = ["2020-01-11 20:00-05:00", "2020-01-11 20:00", "2020-01-12T01:00+02:00", "2020-01-12", None]
+    objects = pd.Series([text and pd.Timestamp(text).to_pydatetime() for text in texts], dtype=object)
+    frames = [
+        pd.DataFrame({"user": "a", "event_timestamp": times}) for times in (texts, pd.Categorical(texts), objects)
+    ]
+    for frame in (*frames, spark.createDataFrame(frames[0])):
+        found = ours.get_historical_features(frame, ["weekly:sales"]).to_arrow()
+        assert found["sales"].to_pylist() == [10, 0, 0, 10, None]
+
+
+def test_a_row_can_count_only_once_it_was_created(retrieve):
+    frame = {"user": "a", "event_timestamp": [day(1), day(4) - TICK, day(4), day(5), day(25)]}
+    found = retrieve(frame, "visits:pages", "weekly:sales", filter_by_created_timestamp=True)
+    assert (found["pages"], found["sales"]) == ([None, 1, 30, 3, None], [None, None, None, 0, 20])
+
+
 def test_fully_tied_rows_give_one_row_of_the_two(retrieve):
     assert retrieve({"user": ["tied"], "event_timestamp": day(9)}, "visits:pages")["pages"] in ([6], [7])
 
@@ -74,7 +91,10 @@ def test_types_and_a_column_of_nulls(retrieve):
 
 def test_decimals_and_dates_have_their_declared_types(retrieve, wrong_in):
     wrong_in("stock")
-    found = retrieve({"user": ["a"], "event_timestamp": day(2)}, "typed:price", "typed:born")
+    found = retrieve(
+        {"user": ["a"], "event_timestamp": day(2)}, "typed:price", "typed:born", "typed:prices", "typed:days"
+    )
+    assert (found["prices"], found["days"]) == ([found["price"]], [found["born"]])
     assert (found["price"], found["born"]) == ([19.99], [datetime(1990, 2, 28, tzinfo=UTC)])
 
 

@@ -4,6 +4,7 @@ import subprocess
 import sys
 import threading
 from datetime import UTC, datetime, timedelta
+from importlib import import_module
 from pathlib import Path
 
 import pandas as pd
@@ -18,7 +19,7 @@ from hypothesis import strategies as st
 
 from lookback.store import materialize, packing
 from lookback.store.repo import open_store
-from store.cases import day, view, views
+from store.cases import USER, day, view, views
 
 OURS = ["ours sqlite", "ours redis"]
 STOCK = ["stock sqlite", "stock redis"]
@@ -69,7 +70,7 @@ def test_online_equals_offline_for_every_type_and_for_tied_rows(filled):
 
 
 def test_stamps_and_the_protobuf_response(filled):
-    features = ["weekly:sales", "kinds:tags", "kinds:nothing", "typed:born"]
+    features = ["weekly:sales", "kinds:tags", "kinds:nothing", "typed:born", "typed:prices", "typed:days"]
     response = filled.get_online_features(features, [{"user": "a"}, {"user": "nobody"}])
     found = response.to_dict(include_event_timestamps=True)
     assert found["sales__ts"] == [day(12).timestamp(), 0]
@@ -105,6 +106,23 @@ def test_on_demand_views(filled):
     assert get(filled, "b", "doubled:twice")["twice"] == [10]
     frame = pd.DataFrame({"user": ["b"], "event_timestamp": day(9)})
     assert list(filled.get_historical_features(frame, ["doubled:twice"]).to_df().twice) == [10]
+
+
+def test_an_on_demand_view_that_is_written_online(make_store):
+    store = make_store()
+    schema, sources = [Field(name="twice", dtype=Int64)], [store.get_feature_view("visits")]
+
+    @on_demand_feature_view(entities=[USER], sources=sources, schema=schema, write_to_online_store=True)
+    def stored(rows):
+        return (rows[["pages"]] * 2).rename(columns={"pages": "twice"})
+
+    store.apply([stored])
+    store.materialize(day(1), day(15), ["stored"])
+    assert get(store, ["b", "nobody"], "stored:twice")["twice"] == [10, None]
+
+
+def test_feasts_web_ui_has_what_it_imports():
+    import_module("feast.registry_server")
 
 
 @pytest.mark.parametrize("online", OURS)

@@ -8,6 +8,7 @@ from typing import Any
 
 import pandas as pd
 from feast import FeatureStore, FeatureView
+from feast.feature_view import DUMMY_ENTITY_ID, DUMMY_ENTITY_VAL
 
 from lookback.audit.findings import Finding, Verdict
 from lookback.errors import LookbackError
@@ -44,11 +45,9 @@ def _values(workspace: Workspace, store: FeatureStore, view: FeatureView) -> Fin
     names = list(table.features)
     problems: list[tuple[Any, ...]] = []
     keys = {key: [row[key] for row in offline] for key in table.keys}
-    served = (
-        table_of(store.get_online_features([f"{view.name}:{name}" for name in names], keys), names)
-        if offline
-        else ([], [])
-    )
+    asked = keys or {DUMMY_ENTITY_ID: [DUMMY_ENTITY_VAL]}  # Feast's key of a view with no entity
+    references = [f"{view.name}:{name}" for name in names]
+    served = table_of(store.get_online_features(references, asked), names) if offline else ([], [])
     for row, stamp, values in zip(offline, *served, strict=True):
         entity, ahead = (
             ", ".join(str(row[key]) for key in keys),

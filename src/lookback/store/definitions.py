@@ -11,8 +11,11 @@ import pyarrow.dataset
 from feast import Entity, FeatureService, FeatureView, Field, types
 from feast.infra.offline_stores.contrib.spark_offline_store.spark_source import SparkSource
 
+from lookback import engine
 from lookback.errors import LookbackError
-from lookback.store import lineage
+from lookback.store import folders, lineage
+from lookback.store.readers import SparkReader, local_place
+from lookback.store.registry import UNDATED
 from lookback.workspace import Workspace
 
 MONTH_COLUMN, MONTH_FORMAT = "stamp_month", "%Y-%m"
@@ -35,15 +38,14 @@ def from_dbt(project: Path) -> dict[str, Entity | FeatureView | FeatureService]:
         raise LookbackError(f"dbt has not run in {project} yet. Run `lookback build`.")
     workspace = Workspace.find()  # Feast runs definitions in their folder, and the project may lie elsewhere
     graph = json.loads(manifest.read_bytes())
+    digests = lineage.view_digests(workspace, graph, project)
     entities: dict[str, Entity] = {}
     views, services = [], defaultdict(list)
     for node in lineage.feature_models(graph):
         meta = node["config"]["meta"]
         _check(node)
-        folder = workspace.table_folder(node["schema"], node["alias"])
-        if folder.exists():
-            schema = pyarrow.dataset.dataset(folder, partitioning="hive").schema
-            views.append(_view(node, graph, schema, entities))
+        if schema := _built_schema(workspace, node):
+            views.append(_view(node, graph, schema=schema, entities=entities, code=digests[node["name"]]))
             for service in dict.fromkeys([node["name"], *meta.get("feature_services", [])]):
                 services[service].append(views[-1])
     return {
@@ -60,7 +62,20 @@ def _check(node: dict[str, Any]) -> None:
         raise LookbackError(f"{node['name']} holds labels, which look ahead, so it cannot be a feature view.")
 
 
-def _view(node: dict[str, Any], graph: dict[str, Any], schema: pa.Schema, entities: dict[str, Entity]) -> FeatureView:
+def _built_schema(workspace: Workspace, node: dict[str, Any]) -> pa.Schema | None:
+    """From the table's files where they say it all. The names of partitions' folders do not tell their type."""
+    source = SparkSource(table=f"{node['schema']}.{node['alias']}")
+    place = local_place(workspace, source)
+    if place and set(folders.partition_columns(place)) <= {MONTH_COLUMN}:
+        return pyarrow.dataset.dataset(place, partitioning="hive").schema
+    if engine.session(workspace).catalog.tableExists(source.get_table_query_string()):
+        return SparkReader(workspace).schema(source)
+    return None
+
+
+def _view(
+    node: dict[str, Any], graph: dict[str, Any], *, schema: pa.Schema, entities: dict[str, Entity], code: str
+) -> FeatureView:
     name, declared = node["name"], node["config"]["meta"]["feature_view"]
     keys = declared.get("entities", [])
     timestamp, created = declared.get("timestamp", "event_timestamp"), declared.get("created")
@@ -97,6 +112,7 @@ def _view(node: dict[str, Any], graph: dict[str, Any], schema: pa.Schema, entiti
         date_partition_column_format=MONTH_FORMAT if by_month else None,
         tags=tags,
     )
+    source.created_timestamp = source.last_updated_timestamp = UNDATED
     return FeatureView(
         name=name,
         entities=[entities[key] for key in keys],
@@ -105,7 +121,7 @@ def _view(node: dict[str, Any], graph: dict[str, Any], schema: pa.Schema, entiti
         ttl=timedelta(days=declared.get("ttl_days", 0)),
         online=declared.get("online", True),
         description=node["description"].strip(),
-        tags={"code": lineage.code_digest(graph, node["unique_id"])},
+        tags={"code": code},
     )
 
 

@@ -1,7 +1,7 @@
 """Feast's retrieval jobs: a query that runs where its result is wanted."""
 
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
@@ -17,7 +17,8 @@ from feast.infra.offline_stores.offline_utils import infer_event_timestamp_from_
 from feast.saved_dataset import SavedDatasetStorage
 
 from lookback import engine
-from lookback.store import queries
+from lookback.store import frames, queries
+from lookback.store.keys import as_key_sql
 from lookback.store.readers import Reader, SparkReader, fastest_reader
 from lookback.workspace import Workspace
 
@@ -103,11 +104,13 @@ class PointInTimeJob(Job):
         outputs = {output.lower() for join in request.joins for output in join.outputs.values()}
         if both := [name for name in dtypes if str(name).lower() in outputs]:
             raise ValueError(f"The entity frame has columns named as features: {both}. Use full_feature_names=True.")
-        self.floats = {name for name in self.keys if str(dtypes[name]).lower().startswith(("float", "double"))}
 
         if isinstance(self.frame, pd.DataFrame):
-            times = pd.to_datetime(self.frame[self.time], utc=True, format="ISO8601").dt.as_unit("us")
-            self.frame = pa.Table.from_pandas(self.frame.assign(**{self.time: times}), preserve_index=False)
+            self.frame = frames.from_pandas(self.frame, self.keys, self.time)
+        elif dtypes[self.time] == "string":  # each engine would read the text by rules of its own
+            table = self.frame.toArrow()
+            times = pa.array(frames.instants(table[self.time].to_pandas().rename(self.time)))
+            self.frame = table.set_column(table.column_names.index(self.time), self.time, times)
         elif ".connect." not in type(self.frame).__module__ or self.frame.sparkSession is not engine.session(workspace):
             self.frame = self.frame.toArrow()  # another session's plan means nothing in this one
 
@@ -145,17 +148,15 @@ class PointInTimeJob(Job):
         return self._join(reader, self.frame, self.frame.schema.names)
 
     def _join(self, reader: Reader, frame: "pa.Table | DataFrame", carried: Sequence[str]) -> str:
+        types = frames.type_names(frame)
+
         def key(column: str, kind: str | None) -> str:
-            value = f"f.{reader.dialect.name(column)}"
-            if column in self.floats:  # pandas turns ids into floats when one is missing
-                value = f"case when {value} = floor({value}) then try_cast({value} as bigint) end"
+            value = as_key_sql(reader.dialect, f"f.{reader.dialect.name(column)}", given=types[column], kind=kind)
             return queries.cast(reader, value, kind)
 
         joins = [
-            queries.Join(
-                join.table,
-                {name: key(column, join.table.keys[name]) for name, column in join.frame_keys.items()},
-                join.outputs,
+            replace(
+                join, frame_keys={name: key(column, join.table.keys[name]) for name, column in join.frame_keys.items()}
             )
             for join in self.request.joins
         ]

@@ -1,9 +1,9 @@
 """Online lookups as plain Python values. Feast's protobuf response is built only if someone asks for it."""
 
 from collections.abc import Callable, Iterable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
-from numbers import Integral
 from typing import Any
 
 import pyarrow as pa
@@ -13,6 +13,8 @@ from feast.online_response import TIMESTAMP_POSTFIX, OnlineResponse
 from feast.protos.feast.serving.ServingService_pb2 import FieldStatus, GetOnlineFeaturesResponse
 from feast.type_map import python_values_to_proto_values
 from google.protobuf.timestamp_pb2 import Timestamp
+
+from lookback.store.keys import as_key
 
 Rows = tuple[list[int | None], list[list[Any]]]  # stamps in microseconds, None where there is no row, and values
 Read = Callable[[FeatureView, Iterable[Sequence[Any]], list[str]], Rows]
@@ -61,9 +63,9 @@ class Plan:
             self.parts.append(Part(view, keys, asked, outputs))
             kinds = {feature.name: feature.dtype.to_value_type() for feature in view.features}
             self.types.update(zip(outputs, map(kinds.get, asked), strict=True))
-        self.keys = {key: KEY_TYPES.get(key_types[key]) for part in self.parts for key in part.keys}
+        self.keys = {key: KEY_TYPES.get(key_types[key], object) for part in self.parts for key in part.keys}
         versioned = any(part.view.projection.version_tag is not None for part in self.parts)
-        self.plain = bool(self.keys) and all(self.keys.values()) and not on_demand and not versioned
+        self.plain = bool(self.keys) and object not in self.keys.values() and not on_demand and not versioned
 
     def key_columns(self, entity_rows: Any) -> dict[str, list[Any]] | None:
         """The join keys in their declared types, or None if the request is one for Feast's own path."""
@@ -73,10 +75,26 @@ class Plan:
         for key, kind in self.keys.items():
             try:
                 values = [row[key] for row in entity_rows] if isinstance(entity_rows, list) else list(entity_rows[key])
-                columns[key] = [value if type(value) is kind else _as_key(value, kind) for value in values]
+                columns[key] = [value if type(value) is kind else as_key(value, kind) for value in values]
             except (KeyError, TypeError):
                 return None
         return columns if len({len(column) for column in columns.values()}) == 1 else None
+
+    def with_declared_keys(self, entity_rows: Any) -> Any:
+        """The request for Feast's own path, which would make "7.0" of 7.0."""
+
+        def declared(name: str, value: Any) -> Any:
+            if (kind := self.keys.get(name, object)) is not object:
+                with suppress(TypeError):  # such as a protobuf value, which Feast knows
+                    return as_key(value, kind)
+            return value
+
+        if isinstance(entity_rows, list):
+            return [{name: declared(name, value) for name, value in row.items()} for row in entity_rows]
+        return {
+            name: [declared(name, value) for value in values] if isinstance(values, Sequence) else values
+            for name, values in entity_rows.items()
+        }
 
     def answer(self, keys: dict[str, list[Any]], read: Read) -> "Answer":
         size = len(next(iter(keys.values())))
@@ -89,17 +107,6 @@ class Plan:
             for part in self.parts
         ]
         return Answer(self, keys, found)
-
-
-def _as_key(value: Any, kind: Any) -> Any:
-    """7, 7.0 and "7" are one customer, as they are offline."""
-    if isinstance(value, float):
-        return kind(int(value)) if value.is_integer() else None
-    if isinstance(value, str) and kind is int:
-        return int(value) if value.removeprefix("-").isdecimal() else None
-    if value is None or isinstance(value, str | Integral):
-        return None if value is None else kind(value)
-    raise TypeError(value)
 
 
 class Answer(OnlineResponse):

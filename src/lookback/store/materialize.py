@@ -59,7 +59,8 @@ def publish(store: FeatureStore, view: FeatureView, *, force: bool = True) -> tu
     """
     online, source = store.provider.online_store, queries.spark_source(view.batch_source)
     place = local_place(Workspace.find(store.config.repo_path), source)
-    files = place and hashlib.sha256(repr((listing(place), view.features, view.join_keys)).encode()).hexdigest()
+    columns = view.features, view.join_keys, queries.Table.of(view).features
+    files = place and hashlib.sha256(repr((listing(place), columns)).encode()).hexdigest()
     if isinstance(online, LookbackOnlineStore) and not force:
         match online.note(store.config, view):
             case [published, rows, stamp] if files and published == files:

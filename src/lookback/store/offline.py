@@ -26,6 +26,8 @@ class LookbackOfflineStoreConfig(FeastConfigBaseModel):
 
 
 class LookbackOfflineStore(OfflineStore):
+    supports_filter_by_created_timestamp = True
+
     @staticmethod
     def get_historical_features(
         config: RepoConfig,
@@ -37,9 +39,13 @@ class LookbackOfflineStore(OfflineStore):
         full_feature_names: bool = False,
         start_date: datetime | None = None,
         end_date: datetime | None = None,
+        filter_by_created_timestamp: bool = False,
     ) -> PointInTimeJob:
         workspace = Workspace.find(config.repo_path)
-        joins = [_join(view, feature_refs, full_feature_names) for view in feature_views]
+        joins = [
+            _join(view, feature_refs, full_names=full_feature_names, once_created=filter_by_created_timestamp)
+            for view in feature_views
+        ]
         if entity_df is None and end_date:
             entity_df = _entities_seen(
                 workspace, joins, start_date and make_tzaware(start_date), make_tzaware(end_date)
@@ -88,13 +94,14 @@ class LookbackOfflineStore(OfflineStore):
         return reader.spark.sql(f"select * from {reader.source(queries.spark_source(data_source))}").dtypes
 
 
-def _join(view: FeatureView, references: list[str], full_names: bool) -> Join:
+def _join(view: FeatureView, references: list[str], *, full_names: bool, once_created: bool) -> Join:
     table, alias = Table.of(view), view.projection.name_to_use()
     asked = [feature for owner, _, feature in (each.rpartition(":") for each in references) if owner == alias]
     return Join(
         table,
         frame_keys={key: view.projection.join_key_map.get(key, key) for key in table.keys},
         outputs={feature: f"{alias}__{feature}" if full_names else feature for feature in asked},
+        once_created=once_created and bool(table.source.created_timestamp_column),
     )
 
 

@@ -64,8 +64,39 @@ class LookbackOnlineStore(OnlineStore):
         keys = None if include_feature_view_version_metadata else plan.key_columns(entity_rows)
         if keys is None:
             arguments = (registry, project, full_feature_names, include_feature_view_version_metadata)
-            return super().get_online_features(config, features, entity_rows, *arguments)
+            return super().get_online_features(config, features, plan.with_declared_keys(entity_rows), *arguments)
         return plan.answer(keys, partial(self._read, config))
+
+    def _read_features_per_fv(
+        self,
+        config: RepoConfig,
+        grouped_refs: list[Any],
+        join_key_values: dict[str, list[Value]],
+        entity_name_to_join_key_map: dict[str, str],
+        online_features_response: Any,
+        full_feature_names: bool,
+        include_feature_view_version_metadata: bool,
+    ) -> None:
+        """As Feast's own, which sorts the keys and so fails on a null one."""
+        for view, features in grouped_refs:
+            columns = utils._get_table_entity_values(view, entity_name_to_join_key_map, join_key_values)
+            if absent := [key for key in lookups.key_names(view) if key not in columns]:
+                raise KeyError(f"Missing join key values for keys: {absent}.")
+            size = len(next(iter(join_key_values.values())))
+            keys = [
+                EntityKey(join_keys=columns, entity_values=[column[row] for column in columns.values()])
+                for row in range(size)
+            ]
+            utils._populate_response_from_feature_data(
+                requested_features=features,
+                read_rows=self.online_read(config, view, keys, features),
+                indexes=[[row] for row in range(size)],
+                online_features_response=online_features_response,
+                full_feature_names=full_feature_names,
+                table=view,
+                output_len=size,
+                include_feature_view_version_metadata=include_feature_view_version_metadata,
+            )
 
     def online_read(
         self,
@@ -92,7 +123,8 @@ class LookbackOnlineStore(OnlineStore):
         self, config: RepoConfig, view: FeatureView, keys: Iterable[Sequence[Any]], names: list[str]
     ) -> lookups.Rows:
         """As offline, a row older than the view's ttl is not there."""
-        oldest = (time.time() - view.ttl.total_seconds()) * 1e6 if view.ttl else -float("inf")
+        ttl = getattr(view, "ttl", None)  # an on-demand view has none
+        oldest = (time.time() - ttl.total_seconds()) * 1e6 if ttl else -float("inf")
         absent = [None] * len(names)
         stamps: list[int | None] = []
         rows: list[list[Any]] = []

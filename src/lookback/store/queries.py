@@ -12,7 +12,7 @@ from feast import FeatureView
 from feast.data_source import DataSource
 from feast.feature_view import DUMMY_ENTITY_ID
 from feast.infra.offline_stores.contrib.spark_offline_store.spark_source import SparkSource
-from feast.types import Bool, FeastType, Float32, Float64, Int32, Int64, String, UnixTimestamp
+from feast.types import Array, Bool, FeastType, Float32, Float64, Int32, Int64, String, UnixTimestamp
 
 from lookback.store.readers import Reader, SparkReader, column, partitions
 
@@ -28,6 +28,13 @@ SQL_TYPES: dict[FeastType, str] = {
 }
 
 
+def _sql_type(dtype: FeastType) -> str | None:
+    if isinstance(dtype, Array):
+        element = _sql_type(dtype.base_type)
+        return element and f"array<{element}>"
+    return SQL_TYPES.get(dtype)
+
+
 @dataclass(frozen=True)
 class Table:
     """A source in Feast's terms. `keys` and `features` give each column's SQL type, or None to leave it as it is."""
@@ -39,8 +46,8 @@ class Table:
 
     @classmethod
     def of(cls, view: FeatureView) -> "Table":
-        keys = {key.name: SQL_TYPES.get(key.dtype) for key in view.entity_columns if key.name != DUMMY_ENTITY_ID}
-        features = {feature.name: SQL_TYPES.get(feature.dtype) for feature in view.features}
+        keys = {key.name: _sql_type(key.dtype) for key in view.entity_columns if key.name != DUMMY_ENTITY_ID}
+        features = {feature.name: _sql_type(feature.dtype) for feature in view.features}
         return cls(spark_source(view.batch_source), keys, features, view.ttl or timedelta(0))
 
     @property
@@ -56,6 +63,7 @@ class Join:
     table: Table
     frame_keys: Mapping[str, str]
     outputs: Mapping[str, str]
+    once_created: bool = False  # whether a row counts only from its created time on
 
 
 def spark_source(source: DataSource | None) -> SparkSource:
@@ -65,7 +73,14 @@ def spark_source(source: DataSource | None) -> SparkSource:
 
 
 def cast(reader: Reader, value: str, kind: str | None) -> str:
-    return f"try_cast({value} as {reader.dialect.timestamp if kind == 'timestamp' else kind})" if kind else value
+    return f"try_cast({value} as {_spelt(reader, kind)})" if kind else value
+
+
+def _spelt(reader: Reader, kind: str) -> str:
+    if kind.startswith("array<"):
+        element = _spelt(reader, kind.removeprefix("array<").removesuffix(">"))
+        return f"array<{element}>" if isinstance(reader, SparkReader) else f"{element}[]"
+    return reader.dialect.timestamp if kind == "timestamp" else kind
 
 
 def rows(reader: Reader, table: Table, only: Sequence[str] = ()) -> str:
@@ -90,7 +105,7 @@ def last_stamp(reader: Reader, table: Table) -> datetime:
 
 def sampled(reader: Reader, table: Table, found: str, most: int) -> str:
     """At most so many of these rows, chosen by a hash of their keys."""
-    keys = ", ".join(f"cast({reader.dialect.name(key)} as string)" for key in table.keys)
+    keys = ", ".join(f"cast({reader.dialect.name(key)} as string)" for key in table.keys) or "''"
     return f"(select * from {found} as whole order by md5(concat_ws(' ', {keys})) limit {most})"
 
 
@@ -134,13 +149,13 @@ def point_in_time(reader: Reader, frame: str, time: str, carried: Sequence[str],
     select, clauses, snapped = [f"f.{name(each)}" for each in carried], [], ""
     for i, join in enumerate(joins):
         table = join.table
-        if table.on_grid:
+        if table.on_grid and not join.once_created:
             found, match = _on_grid(reader, join, frame, time)
             # A column of its own: as the join's key, Spark would work it out at each comparison of its sort.
             snapped += f", {match} as __stamp_{i}"
             conditions = [f"v{i}.__stamp = f.__stamp_{i}"]
         else:
-            found = _off_grid(reader, join, frame, time)
+            found = (_once_created if join.once_created else _off_grid)(reader, join, frame, time)
             conditions = [f"v{i}.__asked = {time}"]
         conditions += [f"v{i}.{name(key)} = {value}" for key, value in join.frame_keys.items()]
         if table.ttl:
@@ -184,39 +199,73 @@ def snapshots(reader: Reader, table: Table, wanted: Sequence[datetime]) -> str:
 
 
 def _off_grid(reader: Reader, join: Join, frame: str, time: str) -> str:
-    """Sort the questions in among the table's stamps, so that the cost never grows with rows times questions."""
-    keys = [reader.dialect.name(key) for key in join.frame_keys]
-    own = "".join(f"{key}, " for key in keys)
-    asked = _asked_keys(reader, join)
-    by_entity = f"partition by {', '.join(keys)}" if keys else ""
-    answers = f"""(
-        select {own} __at as __asked, __latest as __stamp
+    own = _own_keys(reader, join.table)
+    stamped = f"select {own} __stamp as __at, __stamp as __candidate from {rows(reader, join.table)} as r"
+    swept = _sweep(reader, join, stamped, f"select distinct {_asked_keys(reader, join)} {time} from {frame} as f")
+    answers = f"(select {own} __asked, __best as __stamp from {swept} as s)"
+    found = _rows_at(reader, join.table, f"(select distinct {own} __stamp from {answers} as a)")
+    return f"(select a.__asked, r.* from {answers} as a join {found} as r on {_same(reader, join.table, 'a', 'r')})"
+
+
+def _once_created(reader: Reader, join: Join, frame: str, time: str) -> str:
+    """Of the rows that were both stamped and created by then, the one that the rule puts first."""
+    table, own = join.table, _own_keys(reader, join.table)
+    order = ", ".join(f"{name} asc nulls first" for name in ["__stamp", *_tie_breakers(reader, table)])
+    ranked = f"""(
+        select *, row_number() over ({_by_entity(reader, table)} order by {order}) as __rank
+        from {rows(reader, table)} as r
+        where __stamp is not null and __created is not null
+    )"""
+    known = f"select {own} greatest(__stamp, __created) as __at, __rank as __candidate from {ranked} as r"
+    swept = _sweep(reader, join, known, f"select distinct {_asked_keys(reader, join)} {time} from {frame} as f")
+    same = "".join(f"a.{key} = r.{key} and " for key in map(reader.dialect.name, table.keys))
+    return f"(select a.__asked, r.* from {swept} as a join {ranked} as r on {same} a.__best = r.__rank)"
+
+
+def _sweep(reader: Reader, join: Join, candidates: str, questions: str) -> str:
+    """For each question's keys and instant, the greatest __candidate whose __at is no later.
+
+    The questions are sorted in among the candidates, so the cost never grows with rows times questions.
+    """
+    return f"""(
+        select {_own_keys(reader, join.table)} __at as __asked, __best
         from (
-            select *, max(__stamp) over (
-                {by_entity} order by __at, __is_question rows between unbounded preceding and current row
-            ) as __latest
+            select *, max(__candidate) over (
+                {_by_entity(reader, join.table)} order by __at, __is_question
+                rows between unbounded preceding and current row
+            ) as __best
             from (
-                select {own} __stamp as __at, __stamp, 0 as __is_question from {rows(reader, join.table)} as r
+                select *, 0 as __is_question from ({candidates}) as c
                 union all
-                select distinct {asked} {time}, {cast(reader, "null", "timestamp")}, 1 from {frame} as f
+                select *, null, 1 from ({questions}) as q
             ) as merged
             where __at is not null
         ) as swept
         where __is_question = 1
     )"""
-    found = _rows_at(reader, join.table, f"(select distinct {own} __stamp from {answers} as a)")
-    return f"(select a.__asked, r.* from {answers} as a join {found} as r on {_same(reader, join.table, 'a', 'r')})"
+
+
+def _own_keys(reader: Reader, table: Table) -> str:
+    return "".join(f"{reader.dialect.name(key)}, " for key in table.keys)
+
+
+def _by_entity(reader: Reader, table: Table) -> str:
+    return f"partition by {', '.join(map(reader.dialect.name, table.keys))}" if table.keys else ""
+
+
+def _tie_breakers(reader: Reader, table: Table) -> list[str]:
+    return ["__created", *(reader.dialect.name(feature) for feature, kind in table.features.items() if kind)]
 
 
 def _rows_at(reader: Reader, table: Table, wanted: str) -> str:
     """One row for each wanted key and stamp. Of tied rows the last created wins, and then the greatest values."""
     name = reader.dialect.name
     key = ", ".join(f"r.{name(each)}" for each in [*table.keys, "__stamp"])
-    order = ["__created", *(feature for feature, kind in table.features.items() if kind)]
+    order = ", ".join(f"r.{column} desc nulls last" for column in _tie_breakers(reader, table))
     return f"""(
         select * from (
             select r.*, row_number() over (
-                partition by {key} order by {", ".join(f"r.{name(each)} desc nulls last" for each in order)}
+                partition by {key} order by {order}
             ) as __place
             from {rows(reader, table)} as r join {wanted} as w on {_same(reader, table, "r", "w")}
         ) as tied

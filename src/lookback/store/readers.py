@@ -9,6 +9,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
+from urllib.parse import unquote
 
 import pyarrow as pa
 import pyarrow.dataset
@@ -16,7 +17,9 @@ from duckdb import DuckDBPyConnection
 from feast.infra.offline_stores.contrib.spark_offline_store.spark_source import SparkSource
 
 from lookback import duck, engine, sql
+from lookback.errors import LookbackError
 from lookback.files import scratch
+from lookback.store import folders
 from lookback.workspace import PREVIOUS, Workspace
 
 if TYPE_CHECKING:
@@ -26,16 +29,19 @@ BATCH_ROWS = 2048  # as Python objects, so many rows still fit in a processor's 
 
 
 def local_place(workspace: Workspace, source: SparkSource) -> Path | None:
-    """The Parquet file or folder that is the whole source, or None if only Spark can tell what it holds."""
+    """The plain Parquet file or folder that is the whole source, or None if only Spark can tell what it holds."""
+    place = _place(workspace, source)
+    return place if place and folders.plain_files(place) else None
+
+
+def _place(workspace: Workspace, source: SparkSource) -> Path | None:
     if source.table:
-        schema, _, table = source.table.lower().rpartition(".")
-        place = workspace.table_folder(schema or "default", table)
-        place = place if place.exists() else place.with_name(table + PREVIOUS)
-    elif source.path and source.file_format == "parquet" and not source.table_format:
-        place = Path(source.path)
-    else:
-        return None
-    return place if place.is_file() or next(_files(place), None) else None
+        schema, _, table = source.table.rpartition(".")
+        place = workspace.table_folder(schema or workspace.schema, table)
+        return place if place.exists() else place.with_name(place.name + PREVIOUS)
+    if source.path and source.file_format == "parquet" and not source.table_format:
+        return Path(source.path)
+    return None
 
 
 def partitions(workspace: Workspace, source: SparkSource) -> list[str]:
@@ -44,15 +50,6 @@ def partitions(workspace: Workspace, source: SparkSource) -> list[str]:
     if place is None or source.date_partition_column_format not in ("%Y-%m", "%Y-%m-%d"):
         return []
     return sorted(folder.name.removeprefix(prefix) for folder in place.glob(f"{prefix}[0-9]*"))
-
-
-def _files(place: Path) -> Iterator[Path]:
-    if place.is_file():
-        yield place
-    elif place.is_dir():
-        for child in sorted(place.iterdir()):
-            if not child.name.startswith(("_", ".")) and (child.suffix == ".parquet" or child.is_dir()):
-                yield from _files(child)
 
 
 class FileReader:
@@ -64,13 +61,14 @@ class FileReader:
 
     def source(self, source: SparkSource, only: Sequence[str] = ()) -> str:
         """The source, or only these of its partitions."""
-        place = local_place(self.workspace, source)
-        if place is None:
+        place, files = _place(self.workspace, source), []
+        if place:
+            wanted = [place / f"{source.date_partition_column}={value}" for value in only] or [place]
+            files = [sql.duckdb_path(file) for folder in wanted for file in folders.plain_files(folder)]
+        if not place or not files:
             raise FileNotFoundError(f"The files of {source.name} have gone. Is a build under way?")
-        folders = [place / f"{source.date_partition_column}={value}" for value in only] or [place]
-        files = ", ".join(sql.duckdb_path(file) for folder in folders for file in _files(folder))
-        partitioned = any("=" in child.name for child in place.glob("*"))
-        return f"read_parquet([{files}], hive_partitioning = {partitioned}, hive_types_autocast = false)"
+        partitioned = bool(folders.partition_columns(place))
+        return f"read_parquet([{', '.join(files)}], hive_partitioning = {partitioned}, hive_types_autocast = false)"
 
     def frame(self, frame: pa.Table) -> str:
         self.connection.register("entity_frame", frame)
@@ -89,6 +87,7 @@ class SparkReader:
     def __init__(self, workspace: Workspace) -> None:
         self.workspace = workspace
         self.spark = engine.session(workspace)
+        self._opened: dict[int, tuple[SparkSource, str]] = {}  # holds on to each source, so its id is not reused
 
     @staticmethod
     def location(path: str) -> str:
@@ -97,14 +96,55 @@ class SparkReader:
 
     def source(self, source: SparkSource, only: Sequence[str] = ()) -> str:
         """The source, or only these of its partitions."""
-        if source.path:
-            whole = self.frame(self.spark.read.format(source.file_format).load(self.location(source.path)))
-        else:
-            whole = source.get_table_query_string()
+        if id(source) not in self._opened:
+            self._opened[id(source)] = source, self._open(source)
+        _, whole = self._opened[id(source)]
         if not only:
             return whole
         among = ", ".join(map(self.dialect.text, only))
         return f"(select * from {whole} where {self.dialect.name(source.date_partition_column)} in ({among}))"
+
+    def _open(self, source: SparkSource) -> str:
+        from pyspark.errors import PySparkException
+
+        try:
+            if source.path:
+                return self.frame(self._load(source))
+            if source.table:
+                self._require_true_format(source)
+            return source.get_table_query_string()
+        except PySparkException as error:
+            engine.require_alive(self.spark)
+            cause = str(error).strip().partition("\n")[0]
+            raise LookbackError(
+                f"The engine cannot read {source.name}: {cause}\nBuild the table if it is missing. For a format "
+                "such as Delta, name its jars in spark.yaml and restart the engine."
+            ) from None
+
+    def _load(self, source: SparkSource) -> "DataFrame":
+        from pyspark.sql.types import StringType, StructField, StructType
+
+        location = self.location(source.path)
+        if table_format := source.table_format:
+            name = table_format.format_type.value  # Iceberg's path may name a table of its catalog
+            reader = self.spark.read.format(name).options(**table_format.properties)
+            return reader.load(source.path if name == "iceberg" else location)
+        if source.file_format == "parquet":
+            folders.require_no_log(Path(location.removeprefix("file:")), source.name)
+        reader = self.spark.read.format(source.file_format)
+        schema, as_text = reader.load(location).schema, folders.partition_columns(Path(location))
+        # Spark would guess the type of a partition from its folders' names, and make 7 of 007.
+        fields = [StructField(field.name, StringType()) if field.name in as_text else field for field in schema]
+        return (reader.schema(StructType(fields)) if as_text else reader).load(location)
+
+    def _require_true_format(self, source: SparkSource) -> None:
+        description = self.spark.sql(f"describe table extended {source.get_table_query_string()}").collect()
+        details = {name: value for name, value, _ in description}
+        if details.get("Provider", "").lower() in ("parquet", "hive") and details["Location"].startswith("file:"):
+            folders.require_no_log(Path(unquote(details["Location"].removeprefix("file:"))), source.name)
+
+    def schema(self, source: SparkSource) -> pa.Schema:
+        return self.table(f"select * from {self.source(source)} limit 0").schema
 
     def frame(self, frame: "pa.Table | DataFrame") -> str:
         name = f"lookback_{uuid.uuid4().hex}"  # its own, so that retrievals in flight never meet

@@ -18,6 +18,11 @@ def open_store(workspace: Workspace) -> FeatureStore:
     return FeatureStore(str(workspace.feature_repo))
 
 
+def applied_digests(store: FeatureStore) -> dict[str, str]:
+    """Each view's digest as of the last `feast apply`."""
+    return {view.name: view.tags.get("code", "") for view in store.list_feature_views()}
+
+
 def references(view: str, features: Sequence[str]) -> list[str]:
     """A model names a feature of its own view plainly, and one of another view as VIEW:NAME."""
     return [name if ":" in name else f"{view}:{name}" for name in features]

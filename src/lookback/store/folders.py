@@ -1,0 +1,44 @@
+"""Which folders hold plain Parquet: files that are the table's rows, all of them and nothing else."""
+
+import os
+from pathlib import Path
+
+from lookback.errors import LookbackError
+
+# Beside such a log lie files of rows that were since replaced or deleted, or never committed.
+LOGS = {
+    "_delta_log": "a Delta table",
+    ".hoodie": "a Hudi table",
+    "metadata/*.metadata.json": "an Iceberg table",
+    "_spark_metadata": "the output of a stream",
+}
+WRITES_UNDER_WAY = ("_temporary", ".spark-staging-")
+
+
+def plain_files(place: Path) -> list[Path]:
+    """The Parquet files of a file, a folder or its NAME=VALUE partitions. None at all if anything else lies there."""
+    if place.is_file():
+        return [place]
+    files = []
+    for folder, subfolders, names in os.walk(place, followlinks=True):
+        subfolders[:] = [name for name in subfolders if not name.startswith(WRITES_UNDER_WAY)]
+        visible = [name for name in names if not name.startswith(("_", "."))]
+        if not all("=" in name for name in subfolders) or not all(name.endswith(".parquet") for name in visible):
+            return []
+        files += [Path(folder, name) for name in visible]
+    return sorted(files)
+
+
+def partition_columns(place: Path) -> list[str]:
+    partition = next((folder for folder in place.glob("*=*") if folder.is_dir()), None)
+    return [partition.name.partition("=")[0], *partition_columns(partition)] if partition else []
+
+
+def require_no_log(place: Path, source: str) -> None:
+    """Refuse a folder that is about to be read as loose files, if only its log can say which of them count."""
+    for pattern, kind in LOGS.items():
+        if any(place.glob(pattern)):
+            raise LookbackError(
+                f"{source} is declared as Parquet, but {place} holds {kind}, whose files include replaced and deleted "
+                "rows. Declare its own format, on an engine that has that format's jars, or copy it to plain Parquet."
+            )
