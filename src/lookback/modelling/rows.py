@@ -1,7 +1,7 @@
 """The rows that a model learns from or is judged on."""
 
 from collections.abc import Collection, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from datetime import datetime
 
 import numpy as np
@@ -23,6 +23,7 @@ class Rows:
     labels: np.ndarray  # 0 or 1
     amounts: np.ndarray | None = None
     groups: np.ndarray | None = None  # entities of one group are copies of each other
+    code: Mapping[str, str] = field(default_factory=dict)  # each view's digest when the rows were retrieved
 
     @classmethod
     def of(

@@ -1,23 +1,37 @@
 """Whether a model's features still mean what they did in training.
 
-While the code behind them is the same, they do. After an edit, the model's probes are retrieved again: a feature that
-now has other values for those same past rows has been redefined.
+While their definition is the same, they do. After an edit, the model's probes are retrieved again: a feature that now
+has other values for those same past rows has been redefined.
 """
 
 from collections.abc import Iterator
+from contextlib import suppress
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
-from feast import FeatureStore
+from feast import FeatureStore, FeatureView
 
+from lookback import dbt
 from lookback.errors import LookbackError, listed
+from lookback.files import listing, replacing
+from lookback.modelling.reference import Reference
 from lookback.modelling.rows import STAMP, feature_matrix
 from lookback.modelling.saved import Card, SavedModel, saved_names
-from lookback.store.repo import references, retrieve_features
+from lookback.store import queries
+from lookback.store.lineage import view_digests
+from lookback.store.readers import local_place
+from lookback.store.repo import applied_digests, open_store, references, retrieve_features
 from lookback.workspace import Workspace
 
 CURE = "Train the model again, or undo the change and run `lookback build`."
+FEWEST_PROBES = 10
+
+
+def built_digests(workspace: Workspace) -> dict[str, str]:
+    """The digest behind each view's table. It is unknown, and left out, where the definition has moved on since."""
+    applied, declared = applied_digests(open_store(workspace)), view_digests(workspace, dbt.manifest(workspace))
+    return {view: digest for view, digest in applied.items() if declared.get(view, digest) == digest}
 
 
 def require_same_features(
@@ -30,17 +44,68 @@ def require_same_features(
     if gone := [name for name, full in zip(needed, references(card.view, needed), strict=True) if full not in present]:
         raise LookbackError(f"{card.name} needs columns that the store no longer has: {listed(gone)}. {CURE}")
 
-    code = code or {view.name: view.tags.get("code", "") for view in views}
+    code = code or applied_digests(store)
     if model.reference is None or card.code.items() <= code.items() or _mark(workspace, card, code).exists():
         return
-    times = pd.to_datetime(model.reference.stamps, unit="us", utc=True)
-    probes = pd.DataFrame({card.entity: model.reference.entities, STAMP: times})
-    now = feature_matrix(retrieve_features(workspace, probes, card.view, card.features), card.features, card.codes)
-    same = np.isclose(now, model.reference.values, rtol=1e-9, atol=1e-9, equal_nan=True).all(axis=0)
-    if changed := [name for name, kept in zip(card.features, same, strict=True) if not kept]:
+    before, now = _expected(workspace, card, model.reference), _probe(workspace, card, model.reference)
+    if changed := _redefined(card, before, now):
         raise LookbackError(
             f"{card.name} needs features that were redefined after its training: {listed(changed)}. {CURE}"
         )
+
+
+def _redefined(card: Card, before: np.ndarray, now: np.ndarray) -> list[str]:
+    """An entity that a view has lost or gained says nothing of its features, so long as enough others remain."""
+    had_row, has_row = _has_row(card, before), _has_row(card, now)
+    compared = had_row & has_row
+    differs = (compared & ~np.isclose(now, before, rtol=1e-9, atol=1e-9, equal_nan=True)).any(axis=0)
+    too_few = compared.sum(axis=0) < np.minimum(had_row.sum(axis=0), FEWEST_PROBES)
+    return [name for name, changed in zip(card.features, differs | too_few, strict=True) if changed]
+
+
+def _has_row(card: Card, values: np.ndarray) -> np.ndarray:
+    """For each probe and feature, whether the feature's view has any value for that probe."""
+    views = np.array([reference.partition(":")[0] for reference in references(card.view, card.features)])
+    return ~np.isnan(values) @ (views[:, None] == views)
+
+
+def _probe(workspace: Workspace, card: Card, reference: Reference) -> np.ndarray:
+    probes = pd.DataFrame(
+        {card.entity: reference.entities, STAMP: pd.to_datetime(reference.stamps, unit="us", utc=True)}
+    )
+    return feature_matrix(retrieve_features(workspace, probes, card.view, card.features), card.features, card.codes)
+
+
+def _expected(workspace: Workspace, card: Card, reference: Reference) -> np.ndarray:
+    corrected = _corrected_probes(workspace, card)
+    return np.load(corrected) if corrected.exists() else reference.values
+
+
+def note_corrections(workspace: Workspace) -> None:
+    """Ahead of a build of edited code, keep the probes' values as late and corrected rows have left them.
+
+    Otherwise those changes would be blamed on the edit. Only tables that a model was last found to fit are read.
+    """
+    store = open_store(workspace)
+    code = applied_digests(store)
+    for name in saved_names(workspace):
+        with suppress(LookbackError):  # the check after the build says what is wrong with the model
+            model = SavedModel.load(workspace, name)
+            card, mark = model.card, _mark(workspace, model.card, code)
+            if (
+                model.reference
+                and mark.exists()
+                and all(_is_older(workspace, store.get_feature_view(view), mark) for view in card.views)
+            ):
+                before, now = _expected(workspace, card, model.reference), _probe(workspace, card, model.reference)
+                with replacing(_corrected_probes(workspace, card)) as draft:
+                    np.save(draft, np.where(_has_row(card, now), now, before))
+
+
+def _is_older(workspace: Workspace, view: FeatureView, mark: Path) -> bool:
+    """Whether nothing, such as plain dbt or a build that failed, has written the view's table since the mark."""
+    place = local_place(workspace, queries.spark_source(view.batch_source))
+    return place is not None and all(written <= mark.stat().st_mtime_ns for _, _, written in listing(place))
 
 
 def check_saved_models(workspace: Workspace, store: FeatureStore) -> Iterator[str]:
@@ -48,7 +113,7 @@ def check_saved_models(workspace: Workspace, store: FeatureStore) -> Iterator[st
 
     An edit that is found harmless is remembered, so that late rows which arrive afterwards are not taken for its doing.
     """
-    code = {view.name: view.tags.get("code", "") for view in store.list_feature_views()}
+    code = applied_digests(store)
     for name in saved_names(workspace):
         try:
             model = SavedModel.load(workspace, name)
@@ -57,6 +122,10 @@ def check_saved_models(workspace: Workspace, store: FeatureStore) -> Iterator[st
             yield str(error)
         else:
             _mark(workspace, model.card, code).touch()
+
+
+def _corrected_probes(workspace: Workspace, card: Card) -> Path:
+    return workspace.models / card.name / f".probes-{card.version}.npy"
 
 
 def _mark(workspace: Workspace, card: Card, code: dict[str, str]) -> Path:

@@ -16,12 +16,11 @@ from starlette.middleware.body_limit import RequestBodyLimitMiddleware
 from starlette.middleware.trustedhost import TrustedHostMiddleware
 
 from lookback.errors import LookbackError, UnavailableError
-from lookback.modelling.saved import FILE, SavedModel, saved_names
+from lookback.modelling.saved import saved_names
 from lookback.progress import console
 from lookback.scoring.guards import CountRequests, RequireKey
-from lookback.scoring.online import Scorer
-from lookback.store.repo import open_store
-from lookback.workspace import Workspace, checked_name
+from lookback.scoring.scorers import Scorers
+from lookback.workspace import Workspace
 
 KEY_VARIABLE = "LOOKBACK_API_KEY"
 SHORTEST_KEY = 16
@@ -79,38 +78,28 @@ def make_app(workspace: Workspace, key: str | None = None, host: str = "127.0.0.
     app.add_middleware(CountRequests, registry=registry)
     entities = Counter("lookback_entities", "Entities asked about.", ["model", "scored"], registry=registry)
     versions = Gauge("lookback_model_version", "The version in use.", ["model"], registry=registry)
-    store, models = open_store(workspace), workspace.models
-    loaded: dict[str, tuple[int, Scorer]] = {}
+    scorers = Scorers(workspace)
 
-    def scorer(name: str) -> Scorer:
-        """The model as it is on disk now, so one that is trained again takes over with no restart."""
-        try:
-            changed = (models / checked_name(name) / FILE).stat().st_mtime_ns
-        except (LookbackError, FileNotFoundError):
-            known = ", ".join(saved_names(workspace)) or "none"
-            raise HTTPException(404, f"There is no such model. Saved models: {known}.") from None
-        if name not in loaded or loaded[name][0] != changed:
-            loaded[name] = changed, Scorer(SavedModel.load(workspace, name), workspace, store)
-            versions.labels(name).set(loaded[name][1].model.card.version)
-        return loaded[name][1]
-
-    # The handlers are coroutines because their work takes less time than a hand-over to a thread.
     @app.post("/score/{model}", response_model=Scores, responses=REFUSALS)
     async def score(model: str, question: Question) -> Response:
         """Score each entity on its latest closed period. An unknown or ineligible one gets null and a reason."""
-        chosen = scorer(model)
-        column = chosen.model.card.entity
-        if not all(column in entity for entity in question.entities):
-            raise HTTPException(422, f"Each entity needs the key {column}.")
-        scores = chosen.score(question.entities)
+        if (chosen := await scorers.get(model)) is None:
+            known = ", ".join(saved_names(workspace)) or "none"
+            raise HTTPException(404, f"There is no such model. Saved models: {known}.")
+        card = chosen.scorer.model.card
+        if not all(card.entity in entity for entity in question.entities):
+            raise HTTPException(422, f"Each entity needs the key {card.entity}.")
+        scores = await chosen.score(question.entities)
         answered = sum(each["reason"] is None for each in scores)
         entities.labels(model, "true").inc(answered)
         entities.labels(model, "false").inc(len(scores) - answered)
-        return _json({"model": model, "version": chosen.model.card.version, "scores": scores})
+        return _json({"model": model, "version": card.version, "scores": scores})
 
     @app.get("/metrics", response_class=Response, responses={401: REFUSALS[401]})
     async def metrics() -> Response:
         """Counts and times, for Prometheus."""
+        for name, version in scorers.versions().items():
+            versions.labels(name).set(version)
         return Response(generate_latest(registry), media_type=CONTENT_TYPE_LATEST)
 
     @app.get("/health")
@@ -130,7 +119,7 @@ def make_app(workspace: Workspace, key: str | None = None, host: str = "127.0.0.
 
     for name in saved_names(workspace):
         with suppress(LookbackError):  # a request for the model will say what is wrong with it
-            scorer(name).score([])
+            scorers.load(name)
     return app
 
 

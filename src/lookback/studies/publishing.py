@@ -5,13 +5,11 @@ from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
 
-from lookback import dbt
 from lookback.files import replacing
 from lookback.modelling import versions
 from lookback.modelling.reference import Reference
 from lookback.modelling.rows import Rows
 from lookback.modelling.saved import SavedModel
-from lookback.store.lineage import view_digests
 from lookback.workspace import Workspace
 
 
@@ -24,12 +22,12 @@ def publishing(
     Neither the report nor the model replaces its forerunner until both are written.
     """
     if model and learned_from:
-        rows, digests = learned_from, view_digests(dbt.manifest(workspace))
+        rows = learned_from
         scores = model.predict(rows.matrix)["probability"]
         model = replace(
             model, reference=Reference.of(rows.entities, rows.stamps.as_unit("us").asi8, rows.matrix, scores)
         )
-        model = model.with_card(code={view: digests.get(view, "") for view in model.card.views})
+        model = model.with_card(code={view: rows.code.get(view, "") for view in model.card.views})
     with replacing(workspace.reports / name) as draft:
         yield draft, workspace.reports / name / "report.html"
         if model:
