@@ -76,6 +76,10 @@ def _build(workspace: Workspace, as_of: date | None, force: bool) -> list[Publis
     if not as_of:
         for line in completeness.lines(workspace):
             status_console.print(line)
+    if workspace.models.exists() and _edited_since_build(workspace):
+        from lookback.scoring.meaning import note_corrections
+
+        note_corrections(workspace)
     with ThreadPoolExecutor() as pool:
         pool.submit(import_module, "feast")  # takes seconds, which dbt spends on one core at its own start
         with step("Building and testing the dbt models"):
@@ -116,6 +120,15 @@ def _inputs(workspace: Workspace, as_of: date | None) -> str | None:
                     return None
                 digest.update(bytes(path) + content)
     return digest.hexdigest()
+
+
+def _edited_since_build(workspace: Workspace) -> bool:
+    applied = max((written for _, _, written in listing(workspace.data / "feast", "registry.db")), default=0)
+    project = workspace.dbt_project
+    return any(
+        written > applied and not BY_PRODUCTS.intersection(Path(path).relative_to(project).parts)
+        for path, _, written in listing(project)
+    )
 
 
 def _outputs(workspace: Workspace) -> str:

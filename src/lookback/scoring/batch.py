@@ -56,7 +56,7 @@ def score(workspace: Workspace, model_name: str, out: Path, on: str | None = Non
 
 def _score_latest(workspace: Workspace, model: SavedModel, connection: DuckDBPyConnection) -> None:
     card, store = model.card, open_store(workspace)
-    require_same_features(workspace, store, model, view_digests(dbt.manifest(workspace)))
+    require_same_features(workspace, store, model, view_digests(workspace, dbt.manifest(workspace)))
     latest = Latest.open(workspace, store, card)
     day = f"{latest.stamp:%Y-%m-%d}"
     with step(f"Scoring as of {day}"):

@@ -1,7 +1,7 @@
 """What the studies of entities at reference dates share: their rows, and their figures as plain data."""
 
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
 from functools import cached_property
 from typing import Any
@@ -18,6 +18,7 @@ from lookback.modelling.rows import STAMP, Rows
 from lookback.modelling.splits import Horizon, TimeSplit
 from lookback.reports import figures
 from lookback.reports.holes import holes
+from lookback.scoring.meaning import built_digests
 from lookback.sql import SPARK
 from lookback.store import instants
 from lookback.store.repo import open_store, retrieve_features
@@ -95,10 +96,11 @@ def labelled_rows(
     features = own.features + [
         f"{other.view}:{name}" for other in histories[1:] for name in other.features if name not in CALENDAR
     ]
+    code = built_digests(own.workspace)
     found = retrieve_features(own.workspace, known[[own.entity, STAMP]], own.view, features)
     frame = found.merge(known, on=[own.entity, STAMP], validate="one_to_one")
     amount, group = (name if name in frame else None for name in (AMOUNT, GROUP))
-    return Rows.of(frame, own.entity, features, OUTCOME, amount, group), share
+    return replace(Rows.of(frame, own.entity, features, OUTCOME, amount, group), code=code), share
 
 
 def ranking_record(quality: RankingQuality) -> dict[str, Any]:
