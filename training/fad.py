@@ -9,6 +9,8 @@ from lookback import engine
 from lookback.errors import LookbackError
 from lookback.modelling.fitting import Fitter
 from lookback.modelling.learners import LOGISTIC
+from lookback.modelling.predictors import Predictor
+from lookback.modelling.rows import Rows
 from lookback.progress import console, plain_errors, step
 from lookback.workspace import Workspace
 
@@ -43,18 +45,27 @@ def main(
         centroids = labels.fit_shapes(products.curves[products.among("training")], clusters=5, seed=seed)
         marks = labels.label(products.curves, products.products["total_sales"].to_numpy(), *centroids)
         train, validation, test = products.parts(marks.is_fad)
+        before_test = products.before_test(marks.is_fad)
 
-    with Fitter(engine.session(workspace), workspace.data, seed) as fitter, step(f"Fitting on {len(train):,} products"):
-        baseline = fitter.start(LOGISTIC, train, without=products.codes)
-        chosen = selection.select(train, products.codes, seed, least_information=0.001, most_correlation=0.85, most=20)
-        stack = boosting.stack(train, chosen, seed, folds=5, light=LIGHTGBM, extreme=XGBOOST)
-        costs = decision.Costs(missed_fad_cost, false_alarm_cost, currency)
-        ensemble = decision.decide(stack.predictor, network.fit_lstm(train, seed), validation, costs)
-        logistic = baseline.result()
+    def fit(rows: Rows) -> tuple[selection.Selection, boosting.Stack, Predictor]:
+        chosen = selection.select(rows, products.codes, seed, least_information=0.001, most_correlation=0.85, most=20)
+        stack = boosting.stack(rows, chosen, seed, folds=5, light=LIGHTGBM, extreme=XGBOOST)
+        return chosen, stack, network.fit_lstm(rows, seed)
+
+    with Fitter(engine.session(workspace), workspace.data, seed) as fitter:
+        baseline = fitter.start(LOGISTIC, before_test, without=products.codes)
+        with step(f"Fitting on {len(train):,} products, to choose the blend and the threshold"):
+            _, stack, lstm = fit(train)
+            costs = decision.Costs(missed_fad_cost, false_alarm_cost, currency)
+            ensemble = decision.decide(stack.predictor, lstm, validation, costs)
+        with step(f"Fitting again on all {len(before_test):,} products before the test"):
+            chosen, stack, lstm = fit(before_test)
+            ensemble = ensemble.with_members(stack.predictor, lstm)
+            logistic = baseline.result()
 
     # Nothing is learned from here on.
     with step(f"Testing on {len(test):,} later products and writing the report"):
-        results = evaluation.evaluate(products, train, test, stack, ensemble, logistic, costs, seed)
+        results = evaluation.evaluate(products, before_test, test, stack, ensemble, logistic, costs, seed)
         page, summary = outputs.publish(products, marks, chosen, results, seed)
     console.print(f"{summary}\nReport: {page}")
 

@@ -62,10 +62,16 @@ def test_average_precision_is_twice_the_prior_on_launches_after_all_labels_were_
         average_precision_score(predictions["fad"], predictions["probability"])
     )
     assert metrics["test"]["pr_auc"] > 2 * predictions["fad"].mean()
-    learned = table(report, "labels").query("part in ('training', 'validation')")
+    learned = table(report, "labels").query("part in ('training', 'first gap', 'validation')")
     known = pd.to_datetime(learned["launch_week"], utc=True).max() + pd.Timedelta(weeks=26)
     assert known <= pd.to_datetime(predictions["as_of"]).min()
     assert set(table(report, "counterfactuals")["case"]) >= {"caught"}
+
+
+def test_every_training_label_is_known_when_validation_begins(report):
+    parts = dict(list(table(report, "labels").groupby("part")))
+    known = pd.to_datetime(parts["training"]["launch_week"], utc=True).max() + pd.Timedelta(weeks=26)
+    assert known == pd.to_datetime(parts["validation"]["event_timestamp"]).min()
 
 
 def test_features_equal_those_of_the_raw_file(report, spark, sales):
@@ -141,7 +147,7 @@ def test_kshape_finds_shifted_shapes_by_their_true_distance():
 
 def test_the_saved_trees_are_the_libraries_own():
     rows, fresh = made_up.rows(made_up.frame()), made_up.rows(made_up.frame(seed=1)).matrix
-    chosen = selection.select(rows, [], 0, least_information=0, most_correlation=0.85, most=3)
+    chosen = selection.select(rows, {}, 0, least_information=0, most_correlation=0.85, most=3)
     stack = boosting.stack(rows, chosen, 0, folds=2, light={"learning_rate": 0.3}, extreme={"max_depth": 3})
     assert "signal" in set(chosen.table.query("fate == 'kept'")["feature"])
     for matrix in (rows.matrix, fresh):  # training rows lie on the thresholds

@@ -1,6 +1,6 @@
 """The blend, its calibration and its threshold, all from the validation rows."""
 
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 
 import numpy as np
 import pandas as pd
@@ -41,6 +41,10 @@ class Ensemble:
     calibration: Calibration
     threshold: float
     sweep: pd.DataFrame
+
+    def with_members(self, trees: Predictor, lstm: Predictor) -> "Ensemble":
+        """The same weights, calibration and threshold, on members that were fitted again."""
+        return replace(self, blend=Average((trees, lstm), self.blend.weights))
 
 
 def decide(trees: Predictor, lstm: Predictor, validation: Rows, costs: Costs) -> Ensemble:

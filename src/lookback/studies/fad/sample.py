@@ -12,6 +12,7 @@ from lookback.errors import LookbackError
 from lookback.history import NUMERIC
 from lookback.modelling.rows import STAMP, Rows, feature_matrix
 from lookback.modelling.saved import Eligibility
+from lookback.scoring.meaning import built_digests
 from lookback.sql import SPARK
 from lookback.store import queries
 from lookback.store.repo import open_store, retrieve_features
@@ -23,7 +24,8 @@ ELIGIBILITY = Eligibility("early_sales", None, "Fewer than 5 sales by its decisi
 MOST_PRODUCTS = 300_000
 HELD_OUT = 0.25
 FEWEST_PRODUCTS = 150
-FEWEST_OF_A_CLASS = {"training": 15, "validation": 3, "test": 3}
+FEWEST_OF_A_CLASS = {"training": 10, "validation": 3, "test": 3}  # of 10, each fold keeps the 6 that SMOTE needs
+BEFORE_TEST = ("training", "first gap", "validation")  # the parts whose labels are known when the test begins
 
 
 @dataclass(frozen=True)
@@ -67,11 +69,12 @@ class Sample:
     source: Source
     key: str
     features: tuple[str, ...]
-    codes: dict[str, dict[str, int]]  # of the categories' values among the training products
+    codes: dict[str, dict[str, int]]  # of the categories' values among the products before the test
     products: pd.DataFrame
     funnel: dict[str, int]
     sales_by_rank: np.ndarray
     profile: pd.DataFrame
+    code: dict[str, str]  # the view's digest when the features were retrieved
 
     @property
     def curves(self) -> np.ndarray:
@@ -82,9 +85,7 @@ class Sample:
 
     def parts(self, labels: np.ndarray) -> list[Rows]:
         """Training, validation and test."""
-        table = self.products
-        matrix, stamps = feature_matrix(table, self.features, self.codes), pd.DatetimeIndex(table[STAMP])
-        rows = Rows(table[self.key].to_numpy(), stamps, self.features, matrix, labels.astype(np.int64))
+        rows = self._rows(labels)
         for part, fewest in FEWEST_OF_A_CLASS.items():
             own = labels[self.among(part)]
             if min(own.sum(), (~own).sum()) < fewest:
@@ -93,6 +94,20 @@ class Sample:
                     f"least {fewest} fads and {fewest} others there. Load more products, or a longer history."
                 )
         return [rows.where(self.among(part)) for part in FEWEST_OF_A_CLASS]
+
+    def before_test(self, labels: np.ndarray) -> Rows:
+        """Training, validation and the gap between them: what the final model learns from."""
+        return self._rows(labels).where(self.products["part"].isin(BEFORE_TEST).to_numpy())
+
+    def _rows(self, labels: np.ndarray) -> Rows:
+        return Rows(
+            entities=self.products[self.key].to_numpy(),
+            stamps=pd.DatetimeIndex(self.products[STAMP]),
+            features=self.features,
+            matrix=feature_matrix(self.products, self.features, self.codes),
+            labels=labels.astype(np.int64),
+            code=self.code,
+        )
 
 
 def retrieve(source: Source) -> Sample:
@@ -111,6 +126,7 @@ def retrieve(source: Source) -> Sample:
     curves = mature.sort(xxhash64(SPARK.name(key))).limit(MOST_PRODUCTS).toArrow().to_pandas()
 
     features = tuple(feature for feature, kind in table.features.items() if kind in (*NUMERIC, "string"))
+    code = built_digests(workspace)
     products = retrieve_features(workspace, curves[[key, STAMP]], source.view, features)
     products = products.merge(curves.drop(columns=STAMP), on=key).sort_values([STAMP, key], ignore_index=True)
     products = products[ELIGIBILITY(products[ELIGIBILITY.feature].to_numpy())]
@@ -123,27 +139,46 @@ def retrieve(source: Source) -> Sample:
             "longer history."
         )
     products = products.assign(part=split_by_launch(products[STAMP], products["known_at"]))
-    training = products[products["part"] == "training"]
+    before_test = products[products["part"].isin(BEFORE_TEST)]
     codes = {
-        feature: {value: code for code, value in enumerate(sorted(training[feature].dropna().unique()))}
+        feature: {value: code for code, value in enumerate(sorted(before_test[feature].dropna().unique()))}
         for feature in features
         if table.features[feature] == "string"
     }
     profile = engine.read_table(workspace, f"{name}_profile").sort_values("source_table", kind="stable")
-    return Sample(source, key, features, codes, products, funnel, ranked, profile)
+    return Sample(
+        source=source,
+        key=key,
+        features=features,
+        codes=codes,
+        products=products,
+        funnel=funnel,
+        sales_by_rank=ranked,
+        profile=profile,
+        code=code,
+    )
 
 
 def split_by_launch(decided: pd.Series, known: pd.Series) -> np.ndarray:
-    """The latest launches are the test. All that is learned from has its label by the test's first decision."""
-    for start in sorted(decided.unique(), reverse=True):
-        test, past = decided >= start, known <= start
-        if test.sum() >= HELD_OUT * (test | past).sum():
-            break
-    if decided[past].nunique() < 2 or past.sum() < test.sum():
+    """The latest launches are the test. Every label of one part is known by the first decision of the next."""
+    test, before_test = _hold_out_latest(decided, known, among=decided.notna())
+    validation, training = _hold_out_latest(decided, known, among=before_test)
+    if not training.any() or before_test.sum() < test.sum():
         wait = (known.iloc[0] - decided.iloc[0]) / timedelta(weeks=1)
         raise LookbackError(
             f"There is too little history. A label is known {wait:.0f} weeks after the decision, so that long a gap "
-            f"comes before the test, and too few products were launched before it. Load about 18 months or more."
+            "comes before validation and another before the test, and too few products were launched before them. "
+            "Load about two years or more."
         )
-    validation = past & (decided > decided[past].quantile(1 - HELD_OUT, interpolation="lower"))
-    return np.select([test, validation, past], ["test", "validation", "training"], "gap")
+    parts = {"test": test, "validation": validation, "training": training, "first gap": before_test}
+    return np.select(list(parts.values()), list(parts), "second gap")
+
+
+def _hold_out_latest(decided: pd.Series, known: pd.Series, among: pd.Series) -> tuple[pd.Series, pd.Series]:
+    """The latest of these products, and those whose labels were known by the first decision on one of them."""
+    latest = earlier = among
+    for start in sorted(decided[among].unique(), reverse=True):
+        latest, earlier = among & (decided >= start), among & (known <= start)
+        if latest.sum() >= HELD_OUT * (latest | earlier).sum():
+            break
+    return latest, earlier

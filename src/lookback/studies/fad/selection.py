@@ -1,6 +1,6 @@
-"""Which features the trees get. Nothing here is given the validation or test rows."""
+"""Which features the trees get. Nothing here is given the rows that judge them."""
 
-from collections.abc import Collection
+from collections.abc import Mapping, Sized
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -26,7 +26,13 @@ class Selection:
 
 
 def select(
-    rows: Rows, categories: Collection[str], seed: int, *, least_information: float, most_correlation: float, most: int
+    rows: Rows,
+    categories: Mapping[str, Sized],
+    seed: int,
+    *,
+    least_information: float,
+    most_correlation: float,
+    most: int,
 ) -> Selection:
     """By mutual information, then by correlation, then by recursive elimination."""
     encoding, inputs = _encoded(rows, categories, seed)
@@ -51,7 +57,7 @@ def select(
     return Selection(chosen, inputs[:, at], table.sort_values("mutual_information", ascending=False, kind="stable"))
 
 
-def _encoded(rows: Rows, categories: Collection[str], seed: int) -> tuple[Encoded, np.ndarray]:
+def _encoded(rows: Rows, categories: Mapping[str, Sized], seed: int) -> tuple[Encoded, np.ndarray]:
     """A null becomes the median. A category becomes its smoothed share of fads, as its code is no quantity."""
     known = varying(rows.matrix, range(len(rows.features)))
     fill, tables, crossed = [], [], {}
@@ -59,7 +65,8 @@ def _encoded(rows: Rows, categories: Collection[str], seed: int) -> tuple[Encode
         if rows.features[column] in categories:
             encoder = TargetEncoder(smooth=20, cv=StratifiedKFold(5, shuffle=True, random_state=seed))
             crossed[i] = encoder.fit_transform(rows.matrix[:, [column]], rows.labels).ravel()
-            tables.append(encoder.transform(np.arange(values.max() + 1)[:, None]).ravel())
+            codes = np.arange(len(categories[rows.features[column]]), dtype=float)  # some are only in later rows
+            tables.append(encoder.transform(codes[:, None]).ravel())
             fill.append(rows.labels.mean())
         else:
             tables.append(np.zeros(0))
