@@ -60,7 +60,9 @@ def test_every_dataset_conforms(sample, harmonized, files, name):
     assert {"meaning", "confidence", "tier"} == set(card.label)
     for feature in sample.catalogue.numbers:
         assert own[feature].notna().any() == (card.status(feature) != "absent"), feature
-        assert own[feature].isna().all() or sk.roc_auc_score(own["churn"], own[feature].fillna(0)) < 0.9, feature
+        assert 0.1 < sk.roc_auc_score(own["churn"], own[feature].fillna(0)) < 0.9, (
+            feature
+        )  # a leak, in either direction
     if {"tenure_months", "age"} <= set(card.measured):  # in the same units everywhere
         assert own["tenure_months"].mean() == pytest.approx(truth["months"].mean(), abs=6.5)
         assert own["age"].mean() == pytest.approx(truth["age"].mean(), abs=2)
@@ -71,11 +73,17 @@ def test_every_dataset_conforms(sample, harmonized, files, name):
     assert shares == pytest.approx([0.6, 0.2, 0.2], abs=0.08)
 
 
-def test_kkbox_stops_at_its_cutoff(harmonized, files):
+def test_kkbox_has_the_payments_of_both_files_up_to_its_cutoff(harmonized, files):
     truth = pd.read_csv(files / "truth.csv").query("dataset_id == 'subscription_kkbox'")
     own = harmonized.query("dataset_id == 'subscription_kkbox'").sort_values("customer_id")
     assert list(own["transaction_count"]) == list(1 + truth["activity"] // 3)
     assert own["age"].max() < 80
+    history, later = (
+        churn_layouts.LAYOUTS["subscription_kkbox"](truth)[f"{name}.csv.7z"]["transaction_date"] > "20170228"
+        for name in ("transactions", "transactions_v2")
+    )
+    assert not history.any()
+    assert 0.7 < later.mean() < 1  # as in the real files
 
 
 def test_the_outputs(report):

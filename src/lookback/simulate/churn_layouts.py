@@ -187,24 +187,33 @@ def _shriyash(p: pd.DataFrame) -> Files:
 
 
 def _kkbox(p: pd.DataFrame) -> Files:
-    """Each churner cancels in March, after the cutoff: a leak for any feature that reads it."""
+    """In March, after the cutoff, each churner cancels and the others renew: a leak for any feature that reads it.
+
+    As in the real files, `transactions_v2.csv` has March and the payments for plans that outlast it. The rest of the
+    history is in `transactions.csv`.
+    """
     p = p.assign(msno=p.id.map("{:043d}=".format))
     before = p.loc[p.index.repeat(1 + p.activity // 3)]
     nth = before.groupby("id").cumcount()
     before = before.assign(
-        day=_days_before("2017-02-28", before.idle_days + 30 * nth), cancel=nth < before.complaints - 1
+        day=_days_before("2017-02-28", before.idle_days + 30 * nth),
+        cancel=nth < before.complaints - 1,
+        plan_days=np.where((nth == 0) & (before.id % 10 == 0), 410, 30),
     )
-    paid = pd.concat([before, p[p.churn == 1].assign(day=pd.Timestamp("2017-03-01"), cancel=True)], ignore_index=True)
+    march = p.assign(day=pd.Timestamp("2017-03-01"), cancel=p.churn == 1, plan_days=30)
+    paid = pd.concat([before, march], ignore_index=True)
+    expiry = paid.day + pd.to_timedelta(paid.plan_days, unit="D")
+    in_second_file = (paid.day > "2017-02-28") | (expiry > "2017-03-31")
     transactions = _laid_out(
         "msno,payment_method_id,payment_plan_days,plan_list_price,actual_amount_paid,is_auto_renew,transaction_date,"
         "membership_expire_date,is_cancel",
         msno=paid.msno,
-        payment_plan_days=30,
+        payment_plan_days=paid.plan_days,
         plan_list_price=paid.bill.astype(int),
         actual_amount_paid=paid.bill.astype(int),
         is_auto_renew=paid.contract,
         transaction_date=paid.day.dt.strftime("%Y%m%d"),
-        membership_expire_date=(paid.day + pd.Timedelta(days=30)).dt.strftime("%Y%m%d"),
+        membership_expire_date=expiry.dt.strftime("%Y%m%d"),
         is_cancel=paid.cancel.astype(int),
     )
     members = _laid_out(
@@ -218,7 +227,8 @@ def _kkbox(p: pd.DataFrame) -> Files:
     return {
         "train_v2.csv.7z": labels,
         "members_v3.csv.7z": members[p.id % 11 > 0],
-        "transactions_v2.csv.7z": transactions,
+        "transactions.csv.7z": transactions[~in_second_file],
+        "transactions_v2.csv.7z": transactions[in_second_file],
     }
 
 

@@ -10,7 +10,7 @@ with payments as (
         sum(actual_amount_paid) as paid,
         sum(is_cancel) as cancellations,
         max(struct(transaction_date, is_auto_renew, plan_list_price)) as latest
-    from {{ source('subscription_kkbox', 'transactions') }}
+    from {{ loaded_parts('subscription_kkbox', ['history', 'transactions']) }}
     where to_date(transaction_date) <= {{ cutoff }}
     group by msno
 )

@@ -36,7 +36,8 @@ sources:
       - name: transactions
         identifier: subscription_kkbox_transactions
         config: {meta: {files: ["transactions_v2.csv*"]}}
-        columns:
+        description: March 2017, and the earlier payments for memberships that ran on beyond it.
+        columns: &transaction_columns
           - {name: msno, data_type: id}
           - {name: payment_plan_days, data_type: decimal}
           - {name: plan_list_price, data_type: decimal}
@@ -44,6 +45,11 @@ sources:
           - {name: is_auto_renew, data_type: flag}
           - {name: is_cancel, data_type: flag}
           - {name: transaction_date, data_type: timestamp}
+      - name: history
+        identifier: subscription_kkbox_history
+        config: {meta: {files: ["transactions.csv*"], declared_only: true}}
+        description: All other transactions up to 2017-02-28.
+        columns: *transaction_columns
 
 models:
   - name: stg_subscription_kkbox__customers
