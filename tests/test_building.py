@@ -43,9 +43,9 @@ def test_a_build_with_nothing_to_do_does_nothing(cli, odd):
 def test_bad_input_leaves_earlier_results(workspace, spark, cli, odd, tmp_path):
     model = workspace.dbt_project / "models" / "added" / "odd" / "odd_features.sql"
     before = model.read_text()
-    assert "--replace" in cli("add", odd, "--name", "odd", *COLUMNS).output
+    assert "--replace" in cli("add", odd, "--name", "odd", *COLUMNS).refusal()
     (tmp_path / "bad.csv").write_text(odd.read_text().replace("2020-01-15", "soon"))
-    assert "such as 'soon'" in cli("add", tmp_path / "bad.csv", "--name", "odd", "--replace", *COLUMNS).output
+    assert "such as 'soon'" in cli("add", tmp_path / "bad.csv", "--name", "odd", "--replace", *COLUMNS).refusal()
     assert (model.read_text(), spark.table("raw.odd").count()) == (before, len(ODD) + 1)
 
     model.write_text(before.replace("sum(amount)", "sum(amuont)"))
@@ -54,7 +54,7 @@ def test_bad_input_leaves_earlier_results(workspace, spark, cli, odd, tmp_path):
     assert result.exit_code == 1
     assert "`amuont` cannot be resolved" in result.output
     assert len(result.output) < 1500
-    assert "pass a later --as-of" in cli("build", "--as-of", "2002-03-01").output
+    assert "pass a later --as-of" in cli("build", "--as-of", "2002-03-01").refusal()
     assert spark.table("odd_features").count() == 3
     assert online(workspace, "odd_features", "Select", ["sales_3m"], ["late"])["sales_3m"] == [1]
 
@@ -75,6 +75,6 @@ def test_a_column_added_in_sql_is_served_and_an_earlier_as_of_goes_online(worksp
 
 
 def test_load_refuses_what_it_does_not_know(cli, odd):
-    assert "see `lookback add --help`" in cli("load", odd).output
-    assert "another part of the dbt project" in cli("add", odd, "--name", "retail", *COLUMNS).output
-    assert "cannot be a name" in cli("add", odd, "--name", "../up", *COLUMNS).output
+    assert "see `lookback add --help`" in cli("load", odd).refusal()
+    assert "another part of the dbt project" in cli("add", odd, "--name", "retail", *COLUMNS).refusal()
+    assert "cannot be a name" in cli("add", odd, "--name", "../up", *COLUMNS).refusal()
