@@ -1,5 +1,6 @@
 """What spark.yaml and engine.yaml ask for reaches Spark and dbt."""
 
+import pyarrow as pa
 import pytest
 import yaml
 from dbt.adapters.spark import connections
@@ -8,6 +9,7 @@ from thrift.transport.TSocket import TSocket
 from lookback import engine
 from lookback.engine import catalog, settings
 from lookback.errors import LookbackError
+from lookback.store.readers import SparkReader
 from lookback.workspace import Workspace
 
 
@@ -31,8 +33,7 @@ def guest_of(workspace, root, **profile):
     return Workspace(root)
 
 
-def test_an_endpoint_takes_a_whole_dbt_profile(workspace, tmp_path, monkeypatch):
-    engine.start(workspace)
+def test_an_endpoint_takes_a_whole_dbt_profile(workspace, spark, tmp_path, monkeypatch):
     monkeypatch.setitem(settings.SESSION, "spark.needed", "by every session")
     profile = {"type": "spark", "method": "thrift", "schema": "theirs", "threads": 8, "connect_retries": 2}
     guest = guest_of(
@@ -45,7 +46,10 @@ def test_an_endpoint_takes_a_whole_dbt_profile(workspace, tmp_path, monkeypatch)
     output = yaml.safe_load(settings.dbt_profile(address))["lookback"]["outputs"]["engine"]
     assert (output["threads"], output["server_side_parameters"]) == (8, address.server_side_parameters)
     assert engine.session(guest).catalog.currentDatabase() == "theirs"
-    assert engine.session(workspace).catalog.currentDatabase() == "default"
+    assert spark.catalog.currentDatabase() == "default"
+    for reader in map(SparkReader, (guest, workspace)):
+        assert reader.table(f"select * from {reader.frame(pa.table({'x': [1]}))}").to_pydict() == {"x": [1]}
+    engine.session(guest).stop()
     with pytest.raises(LookbackError, match="another `method`"):
         engine.reach(guest_of(workspace, tmp_path, method="odbc"))
 

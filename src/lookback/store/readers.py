@@ -148,10 +148,19 @@ class SparkReader:
 
     def frame(self, frame: "pa.Table | DataFrame") -> str:
         name = f"lookback_{uuid.uuid4().hex}"  # its own, so that retrievals in flight never meet
-        # Until the checkpoint the rows are part of the plan, which the optimizer would walk again and again.
-        rows = self.spark.createDataFrame(frame).localCheckpoint() if isinstance(frame, pa.Table) else frame
+        rows = self._checkpointed(frame) if isinstance(frame, pa.Table) else frame
         rows.createTempView(name)
         return name
+
+    def _checkpointed(self, table: pa.Table) -> "DataFrame":
+        """Until the checkpoint the rows are part of the plan, which the optimizer would walk again and again."""
+        # PySpark ties the result to the thread's active session, which may be another workspace's, or none.
+        active = self.spark._active_session  # type: ignore[attr-defined]
+        earlier, active.session = getattr(active, "session", None), self.spark
+        try:
+            return self.spark.createDataFrame(table).localCheckpoint()
+        finally:
+            active.session = earlier
 
     def table(self, query: str) -> pa.Table:
         return self.spark.sql(query).toArrow()
