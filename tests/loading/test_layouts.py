@@ -33,6 +33,9 @@ SAME = {
     "unclosed_quote.tsv": unquoted({0: '"Best Dad mug'}),
     "line_breaks.csv": as_csv(rows(note=lambda order: 'Ring twice,\nthen wait, please, "ten", minutes')),
     "backslashes.csv": noted('a 12" frame, "oak"', doublequote=False, escapechar="\\", quoting=csv.QUOTE_ALL),
+    "backslashes_last.csv": as_csv(
+        rows(note=lambda order: 'frame 12"'), doublequote=False, escapechar="\\", quoting=csv.QUOTE_ALL
+    ),
     "a_backslash_before_the_quote.csv": noted("C:\\a,b\\"),
     "long_field.csv": as_csv(rows(note=lambda order: "long, " * 40_000 * (order.number == 1))),
     "footer.csv": CLEAN + "\n(60 rows affected)\n",
@@ -42,6 +45,7 @@ SAME = {
     "title_with_commas.csv": "Orders, all shops, this year\n" + CLEAN,
     "unused_header_twice.csv": as_csv(rows(a=lambda order: 1, b=lambda order: 2)).replace("a,b", "note,Note"),
     "joined.csv": as_csv(rows(again=lambda order: order.customer)).replace("again", "customer_id"),
+    "utf8_that_fits_cp1252.csv": as_csv(rows(total=lambda order: f"€{order.total}")),
     "ORDERS.CSV.GZ": gzip.compress(CLEAN.encode()),
     "lines.json.bz2": bz2.compress(JSON_LINES.encode()),
     "LINES.JSONL.GZ": gzip.compress(JSON_LINES.encode()),
@@ -136,6 +140,11 @@ def test_standard_input(desk, form):
     desk.run("add", "-", "--name", "shop", "--replace", *NAMED, piped=PIPED[form](rows(ORDERS[:30]))).ok()
     desk.run("load", "-", "--into", "shop", piped=PIPED[form](rows(ORDERS[30:]))).ok()
     assert desk.staged() == expected()
+
+
+def test_a_later_workbook_may_have_no_rows(desk):
+    desk.add(CLEAN, *NAMED).ok()
+    assert "no rows" in desk.load(saved(pd.DataFrame(rows())[:0], "to_excel"), name="later.xlsx").ok().output
 
 
 def nested(orders):

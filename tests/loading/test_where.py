@@ -84,6 +84,7 @@ REFUSED = {
     "ordered_at > '1/2/2020'": "needs a date",
     "total > 0; drop table x": "not one SQL condition",
     "total in (select 1)": "not one SQL condition",
+    "total * 2 like '1%'": "as text",
     "total >": "not one SQL condition",
     "{{ 1 }}": "--where",
     "reflect('a', 'b') = 'c'": "cannot use",

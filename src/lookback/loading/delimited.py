@@ -38,7 +38,8 @@ def read(connection: duckdb.DuckDBPyConnection, table: str, path: Path, scratch:
         if RULE.fullmatch("".join(top[skipped : skipped + 1])):
             skipped += 1
 
-        records = quotes.records(chain(top[skipped:], rest), separator, len(written))
+        escape = quotes.escape_of(top, separator)
+        records = quotes.records(chain(top[skipped:], rest), separator, width=len(written), escape=escape)
         with copy.open("w", encoding="utf-8") as out:
             out.write("\n" * skipped)  # so that a message gives the file's own line number
             out.writelines(_without_footer(records, separator))
@@ -61,7 +62,9 @@ def _separator(connection: duckdb.DuckDBPyConnection, top: Sequence[str], sample
 
 def _first_rows(lines: Sequence[str], separator: str) -> tuple[list[list[str]], list[int]]:
     """The rows that may be titles or the header, and the number of lines before each."""
-    reader = csv.reader(lines, delimiter=separator, skipinitialspace=True)
+    reader = csv.reader(
+        lines, delimiter=separator, escapechar=quotes.escape_of(lines, separator), skipinitialspace=True
+    )
     rows, ends = [], [0]
     for row in islice(reader, TITLE_ROWS):
         rows.append(row)

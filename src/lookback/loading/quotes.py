@@ -3,13 +3,16 @@
 Some escape a quote with a backslash, and some quote nothing, so that an inch mark stands bare in its cell.
 """
 
+import csv
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from itertools import islice
 
 from lookback.loading import layout
 
 LONGEST_RECORD = 2_000_000  # DuckDB's limit
+FEWEST_UNDATED_ROWS = 3  # fewer lines may have a row's number of separators by chance
 DOUBLED = r'(?:[^"]++|"")*+'
 BACKSLASHED = r'(?:[^"\\]++|\\.)*+'
 
@@ -37,9 +40,26 @@ class Dialect:
         return cells
 
 
-def records(lines: Iterator[str], separator: str, width: int) -> Iterator[str]:
-    """Each record as text. One with the wrong number of cells stays so, for the reader to refuse."""
+def escape_of(lines: Sequence[str], separator: str) -> str | None:
+    """A backslash if more of these lines are sound CSV with that as the escape than with none."""
+
+    def sound_lines(escape: str | None) -> int:
+        reader, count = csv.reader(lines, delimiter=separator, escapechar=escape, strict=True), 0
+        with suppress(csv.Error):
+            for _ in reader:
+                count = reader.line_num
+        return count
+
+    return max((None, "\\"), key=sound_lines)
+
+
+def records(lines: Iterator[str], separator: str, *, width: int, escape: str | None) -> Iterator[str]:
+    """Each record as text. One with the wrong number of cells stays so, for the reader to refuse.
+
+    `escape` is tried first. The other way is tried too, as the first quote within a cell may come late in a file.
+    """
     standard, backslashed = (Dialect(separator, width, inside) for inside in (DOUBLED, BACKSLASHED))
+    needs_rewriting = (' "', '" ', *filter(None, [escape]))  # spaces may pad a quoted cell
     ahead: list[str] = []  # lines that were looked at and are still to be taken
 
     def following() -> Iterator[str]:
@@ -51,11 +71,11 @@ def records(lines: Iterator[str], separator: str, width: int) -> Iterator[str]:
     while line := ahead.pop(0) if ahead else next(lines, ""):
         if '"' not in line:
             yield "\n" if line.isspace() else line
-        elif standard.whole.fullmatch(line) and ' "' not in line and '" ' not in line:
+        elif standard.whole.fullmatch(line) and not any(mark in line for mark in needs_rewriting):
             yield line
         else:
             dialect, taken = standard, [line]
-            for candidate in (standard, backslashed):
+            for candidate in (backslashed, standard) if escape else (standard, backslashed):
                 if found := _lines_of_record(candidate, line, following(), width):
                     dialect, taken = candidate, found
                     break
@@ -90,4 +110,5 @@ def _are_rows(dialect: Dialect, lines: list[str], width: int) -> bool:
     first, *others = (dialect.cells(line) for line in islice((line for line in lines if not line.isspace()), 100))
     dated = layout.dated_places(first)
     alike = [len(cells) == width and (not dated or bool(dated & layout.dated_places(cells))) for cells in others]
-    return width > 1 and len(first) == width and sum(alike) > len(alike) / 2
+    enough = bool(dated) or len(others) >= FEWEST_UNDATED_ROWS
+    return enough and len(first) == width > 1 and sum(alike) > len(alike) / 2

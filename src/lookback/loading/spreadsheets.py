@@ -18,7 +18,8 @@ def as_csv(path: Path, sheet: str | None, out: Path) -> Path:
         named = (
             book.get_sheet_by_name(name, load_merged_cells=False) for name in book.sheet_names if sheet in (None, name)
         )
-        sheets = [each for each in named if min(each.height, each.width) > 1]  # not a page of notes
+        wide = [page for page in named if page.width > 1]  # not a page of notes
+        sheets = [page for page in wide if page.height > 1] or wide
     except CalamineError as error:
         raise LookbackError(f"{path} cannot be read as a workbook ({error}). Save it again.") from error
     if len(sheets) != 1:

@@ -200,6 +200,10 @@ class _Writer:
                 return self._literal(str(node.this), wanted)
             case exp.Cast() if node.this.is_string and node.to.is_type(*exp.DataType.TEMPORAL_TYPES):
                 return self._literal(node.this.name, wanted)
+            case _ if (isinstance(node, ARITHMETIC) and wanted != "decimal") or (
+                isinstance(node, TEXT_FUNCTIONS) and wanted != "string"
+            ):
+                raise _refusal(self.where.text, f"uses {node.sql(EitherQuote)[:60]} as {WORDS[wanted]}")
             case exp.Neg():
                 return f"-({self.value(node.this, wanted)})"
             case exp.Add() | exp.Sub() | exp.Mul():
