@@ -16,7 +16,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from lookback.errors import LookbackError
-from lookback.loading import columns, decimals, instants, reading, where
+from lookback.loading import columns, decimals, instants, reading, where, where_sql
 from lookback.loading.columns import Spelling
 from lookback.sql import DUCKDB, SPARK
 
@@ -154,7 +154,7 @@ def test_notes_never_cost_a_row(tmp_path_factory, notes, separator, writer, plac
 @quick
 @given(st.text(st.characters(codec="utf-8", min_codepoint=1) | st.sampled_from("'\\{}%#$;-\n"), min_size=1))
 def test_the_text_of_a_condition_stays_text(database, text):
-    condition = where.parse(f"value = {DUCKDB.text(text)}", str, {"value": "string"}, None)
+    condition = where.parse(f"value = {DUCKDB.text(text)}", str, known={"value": "string"}, timezone=None)
     as_file(database, [text, text + "x"])
-    assert values(database, condition.sql(DUCKDB, {"value": "value"})) == [True, False]
-    assert not set(condition.sql(SPARK, {"value": "value"})) & set("{}$;\n")
+    assert values(database, where_sql.write(condition, DUCKDB, {"value": "value"})) == [True, False]
+    assert not set(where_sql.write(condition, SPARK, {"value": "value"})) & set("{}$;\n")

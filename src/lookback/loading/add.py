@@ -10,7 +10,7 @@ from typing import Any
 from lookback import installed, sources
 from lookback.errors import LookbackError
 from lookback.files import locked, scratch
-from lookback.loading import generating, names, order_totals, overlap, packing, raw, reading, roles
+from lookback.loading import generating, names, order_totals, overlap, packing, raw, reading, roles, where_sql
 from lookback.loading.columns import Spelling
 from lookback.loading.events import Arithmetic, Events
 from lookback.loading.generating import Category
@@ -94,12 +94,13 @@ def _prepare(
     """The table, and the text of each model's file. `files` are the names of the upload's, by their digests."""
     chosen = roles.find(upload, events)
     upload, stored = replace(upload, spelling=chosen.spelling), names.distinct_names(upload.types)
+    condition = where_sql.write(chosen.condition, DUCKDB, stored) if chosen.condition else "true"
     draft = raw.check(upload, events.name, chosen.kinds, stored)
     record = draft.record | {"row_key": chosen.row_key, "files": files, "filter_columns": chosen.filter_columns}
     if chosen.amount and not events.amount_per:
-        record |= _require_amounts_of_lines(upload, chosen, chosen.amount, stored)
+        record |= _require_amounts_of_lines(upload, chosen, amount=chosen.amount, stored=stored)
     draft = overlap.merge(upload, replace(draft, record=record), insisting)
-    kept_rows = _keep(upload, chosen, stored)
+    kept_rows = _keep(upload, chosen, condition=condition, stored=stored)
 
     entity, kind, product, amount = chosen.entity, chosen.kind, chosen.product, chosen.amount
     splits, attributes, quantity = chosen.splits, chosen.attributes, chosen.quantity
@@ -125,7 +126,7 @@ def _prepare(
         quantity=quantity and stored[quantity],
         order=chosen.order and stored[chosen.order],
         amount_per_order=events.amount_per == "order",
-        where=chosen.condition and chosen.condition.sql(SPARK, stored),
+        where=chosen.condition and where_sql.write(chosen.condition, SPARK, stored),
         kind=kind and stored[kind],
         product=product and stored[product],
         active="amount > 0" if amount else "quantity > 0" if quantity else None,
@@ -141,7 +142,7 @@ def _prepare(
 
 
 def _require_amounts_of_lines(
-    upload: raw.Upload, chosen: Roles, amount: Arithmetic, stored: Mapping[str, str]
+    upload: raw.Upload, chosen: Roles, *, amount: Arithmetic, stored: Mapping[str, str]
 ) -> dict[str, Any]:
     """Refuse an order's total that is repeated on its lines. Return what the record needs to check later files."""
     if order_totals.is_of_a_line(amount.columns):
@@ -157,9 +158,8 @@ def _require_amounts_of_lines(
     return {"order_total": later} if chosen.order and order_totals.is_named_so(amount.columns) else {}
 
 
-def _keep(upload: raw.Upload, chosen: Roles, stored: Mapping[str, str]) -> tuple[int, int] | None:
+def _keep(upload: raw.Upload, chosen: Roles, *, condition: str, stored: Mapping[str, str]) -> tuple[int, int] | None:
     """Make the view `kept`, of the rows that the staging model will have. With --where, return how many of how many."""
-    condition = chosen.condition.sql(DUCKDB, stored) if chosen.condition else "true"
     upload.connection.execute(f"create view kept as from typed where {condition}")
     if not chosen.condition:
         return None

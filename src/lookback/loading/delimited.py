@@ -22,7 +22,7 @@ RULE = re.compile(r"--[-+=,;|\s]*")  # as database shells draw under a header
 FIXED = "all_varchar = true, hive_partitioning = false, comment = ''"
 
 
-def read(connection: duckdb.DuckDBPyConnection, table: str, path: Path, scratch: Path, spelling: Spelling) -> None:
+def read(connection: duckdb.DuckDBPyConnection, table: str, path: Path, *, scratch: Path, spelling: Spelling) -> None:
     csv.field_size_limit(2**31 - 1)
     copy = scratch / "text.csv"
     with packing.open_text(path, spelling.encoding) as text:

@@ -23,8 +23,8 @@ def read(
     connection: duckdb.DuckDBPyConnection,
     table: str,
     path: Path,
-    scratch: Path,
     *,
+    scratch: Path,
     encoding: str | None,
     only: Collection[str] | None,
 ) -> None:

@@ -17,7 +17,9 @@ def flattened(connection: DuckDBPyConnection, table: str, *, is_json: bool, whol
     values = {header: DUCKDB.name(header) for header in rows.columns}
     for header, kind in zip(rows.columns, rows.types, strict=True):
         column = values[header]
-        members = dict(_of_json(connection, table, header, column) if is_json else _of_struct(header, column, kind))
+        members = dict(
+            _of_json(connection, table, name=header, value=column) if is_json else _of_struct(header, column, kind)
+        )
         if header not in members and header not in whole:
             del values[header]
         taken = set(map(str.lower, values))
@@ -38,7 +40,7 @@ def _of_struct(name: str, value: str, kind: Any) -> Iterator[tuple[str, str]]:
         yield from _of_struct(f"{name}.{key}", f"struct_extract({value}, {DUCKDB.text(key)})", member_kind)
 
 
-def _of_json(connection: DuckDBPyConnection, table: str, name: str, value: str) -> Iterator[tuple[str, str]]:
+def _of_json(connection: DuckDBPyConnection, table: str, *, name: str, value: str) -> Iterator[tuple[str, str]]:
     """`value` is text. Where only some rows have an object there, it keeps the values of the others."""
     an_object = f"if(starts_with({value}, '{{'), try_cast({value} as json), null)"
     found = connection.execute(
@@ -50,4 +52,6 @@ def _of_json(connection: DuckDBPyConnection, table: str, name: str, value: str) 
     if connection.execute(f"select 1 from {table} where {value} != '' and {an_object} is null limit 1").fetchall():
         yield name, value
     for (key,) in found:
-        yield from _of_json(connection, table, f"{name}.{key}", f"(try_cast({value} as json) ->> {pointer(key)})")
+        yield from _of_json(
+            connection, table, name=f"{name}.{key}", value=f"(try_cast({value} as json) ->> {pointer(key)})"
+        )

@@ -76,7 +76,7 @@ def records(lines: Iterator[str], separator: str, *, width: int, escape: str | N
         else:
             dialect, taken = standard, [line]
             for candidate in (backslashed, standard) if escape else (standard, backslashed):
-                if found := _lines_of_record(candidate, line, following(), width):
+                if found := _lines_of_record(candidate, line, following(), width=width):
                     dialect, taken = candidate, found
                     break
             del ahead[: len(taken) - 1]
@@ -87,7 +87,7 @@ def _quoted(cell: str) -> str:
     return '"' + cell.replace('"', '""') + '"' if cell else ""
 
 
-def _lines_of_record(dialect: Dialect, first: str, following: Iterator[str], width: int) -> list[str]:
+def _lines_of_record(dialect: Dialect, first: str, following: Iterator[str], *, width: int) -> list[str]:
     """The lines of the record that starts with `first`, or none if it is no record of this dialect."""
     taken, size = [first], len(first)
     while not dialect.whole.fullmatch(record := "".join(taken)):

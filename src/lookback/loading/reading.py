@@ -120,14 +120,14 @@ def _read_part(
     """Make the table or view `part`, and return SQL on it for each of the file's columns."""
     suffix = packing.format_of(file)
     if suffix in JSON:
-        json_files.read(connection, part, file, scratch, encoding=spelling.encoding, only=only)
+        json_files.read(connection, part, file, scratch=scratch, encoding=spelling.encoding, only=only)
     elif suffix in PARQUET:
         connection.execute(f"create view {part} as from read_parquet({duckdb_path(file)}, hive_partitioning = false)")
     elif suffix in WORKBOOKS:
         sheet = spreadsheets.as_csv(file, spelling.sheet, scratch / file.name)
-        delimited.read(connection, part, sheet, scratch, replace(spelling, encoding="utf-8"))
+        delimited.read(connection, part, sheet, scratch=scratch, spelling=replace(spelling, encoding="utf-8"))
     else:
-        delimited.read(connection, part, file, scratch, spelling)
+        delimited.read(connection, part, file, scratch=scratch, spelling=spelling)
     if suffix in (*JSON, *PARQUET) and not only:
         values = nested.flattened(connection, part, is_json=suffix in JSON, whole=spelling.usual_headers)
     else:

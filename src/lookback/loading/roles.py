@@ -48,7 +48,8 @@ def find(upload: Upload, events: Events) -> Roles:
     kinds |= dict.fromkeys(numbers, "decimal") | dict.fromkeys(filter(None, [entity, order, product]), "id")
     kinds |= {time: "timestamp"}
 
-    condition = where.parse(events.where, upload.column, kinds, upload.spelling.timezone) if events.where else None
+    timezone = upload.spelling.timezone
+    condition = where.parse(events.where, upload.column, known=kinds, timezone=timezone) if events.where else None
     filters = {header: kind for header, kind in condition.kinds.items() if header not in kinds} if condition else {}
     in_utc = any(re.search(r"(^|_)(utc|gmt)$", names.plain(header)) for header in (time, *time_parts))
     return Roles(
