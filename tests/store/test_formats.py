@@ -73,3 +73,9 @@ def test_a_paths_text_partition_keeps_its_zeros(make_store, tmp_path):
     )
     job = store.get_historical_features(FRAME, ["v:seg"])
     assert (job.to_df().seg[0], job.to_spark_df().first().seg) == ("007", "007")
+
+
+def test_a_missing_table_is_named(make_store):
+    store = make_store(definitions=lambda: [view("v", "t_nowhere", {"n": Int64})])
+    with pytest.raises(LookbackError, match="There is no table t_nowhere"):
+        store.get_historical_features(FRAME, ["v:n"]).to_df()

@@ -111,13 +111,13 @@ class SparkReader:
             if source.path:
                 return self.frame(self._load(source))
             if source.table:
-                self._require_true_format(source)
+                self._check_table(source)
             return source.get_table_query_string()
         except PySparkException as error:
             engine.require_alive(self.spark)
             cause = str(error).strip().partition("\n")[0]
             raise LookbackError(
-                f"The engine cannot read {source.name}: {cause}\nBuild the table if it is missing. For a format "
+                f"The engine cannot read {source.name}: {cause}\nFor a format "
                 "such as Delta, name its jars in spark.yaml and restart the engine."
             ) from None
 
@@ -137,8 +137,11 @@ class SparkReader:
         fields = [StructField(field.name, StringType()) if field.name in as_text else field for field in schema]
         return (reader.schema(StructType(fields)) if as_text else reader).load(location)
 
-    def _require_true_format(self, source: SparkSource) -> None:
-        description = self.spark.sql(f"describe table extended {source.get_table_query_string()}").collect()
+    def _check_table(self, source: SparkSource) -> None:
+        """That it exists, and that the catalog does not call a table with a log plain Parquet."""
+        if not self.spark.catalog.tableExists(table := source.get_table_query_string()):
+            raise LookbackError(f"There is no table {source.table}. Run `lookback build`, or mend the source's name.")
+        description = self.spark.sql(f"describe table extended {table}").collect()
         details = {name: value for name, value, _ in description}
         if details.get("Provider", "").lower() in ("parquet", "hive") and details["Location"].startswith("file:"):
             folders.require_no_log(Path(unquote(details["Location"].removeprefix("file:"))), source.name)
