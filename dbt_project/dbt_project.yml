@@ -13,11 +13,6 @@ models:
   lookback:
     +materialized: table
     +file_format: parquet
-    telco:
-      +materialized: view
-    transfer:
-      datasets:
-        +materialized: view
 
 vars:
   transfer_cap: 60000  # the most customers of one dataset that the transfer study uses

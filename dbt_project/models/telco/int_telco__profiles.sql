@@ -1,4 +1,4 @@
-{{ config(enabled=augmented()) }}
+{{ config(materialized='view', enabled=augmented()) }}
 
 {% set extras = [
     'OnlineSecurity', 'OnlineBackup', 'DeviceProtection', 'TechSupport', 'StreamingTV', 'StreamingMovies',

@@ -1,4 +1,4 @@
-{{ config(enabled=augmented()) }}
+{{ config(materialized='view', enabled=augmented()) }}
 
 {% set factor = telco_option('factor') | int %}
 

@@ -1,4 +1,4 @@
-{{ config(enabled=augmented()) }}
+{{ config(materialized='view', enabled=augmented()) }}
 
 select
     `customerID`,

@@ -1,4 +1,4 @@
-{{ config(enabled=augmented()) }}
+{{ config(materialized='view', enabled=augmented()) }}
 
 select
     * except (partner, dependents, phone_service, paperless_billing, churn, tenure),

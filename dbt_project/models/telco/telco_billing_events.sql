@@ -1,4 +1,4 @@
-{{ config(enabled=augmented(), event_time='date') }}
+{{ config(materialized='view', enabled=augmented(), event_time='date') }}
 
 with accounts as (
     select

@@ -1,4 +1,4 @@
-{{ config(enabled=augmented()) }}
+{{ config(materialized='view', enabled=augmented()) }}
 
 {{ telco_answers({
     'Contract': 'contract', 'PaperlessBilling': 'paperless_billing', 'PaymentMethod': 'payment_method',

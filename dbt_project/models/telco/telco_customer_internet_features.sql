@@ -1,4 +1,4 @@
-{{ config(enabled=augmented()) }}
+{{ config(materialized='view', enabled=augmented()) }}
 
 {{ telco_answers({
     'InternetService': "replace(internet_service, 'Fiber optic', 'Fiber')",

@@ -8,6 +8,7 @@ import pyarrow as pa
 from feast import FeatureStore
 
 from lookback.store import instants, packing, queries
+from lookback.store.keys import as_key
 from lookback.store.lookups import python_values, table_of
 from lookback.store.readers import fastest_reader
 from lookback.workspace import Workspace
@@ -33,7 +34,7 @@ class FurtherView:
         if not self.table.on_grid or all(self._is_in_force(stamp, instant) for stamp in self._published(stamps)):
             return rows
         places, snapshot = self._snapshot_at(key, instant)
-        found = snapshot.take(pa.array([places.get(_as_text(value)) for value in ids], pa.int64()))
+        found = snapshot.take(pa.array([places.get(as_key(value, str)) for value in ids], pa.int64()))
         columns = [python_values(column.combine_chunks()) for column in found.columns]
         return [list(row) for row in zip(*columns, strict=True)]
 
@@ -59,7 +60,3 @@ class FurtherView:
             places = {str(value): place for place, value in enumerate(found[key].to_pylist())}
             self._snapshot = instant, places, found.drop_columns(key).combine_chunks()
         return self._snapshot[1:]
-
-
-def _as_text(value: Any) -> str:
-    return str(int(value) if isinstance(value, float) and value.is_integer() else value)

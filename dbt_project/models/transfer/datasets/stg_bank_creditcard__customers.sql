@@ -1,4 +1,4 @@
-{{ config(enabled=loaded('bank_creditcard')) }}
+{{ config(materialized='view', enabled=loaded('bank_creditcard')) }}
 
 select
     clientnum as customer_id,

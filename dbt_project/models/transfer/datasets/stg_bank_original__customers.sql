@@ -1,4 +1,4 @@
-{{ config(enabled=loaded('bank_original')) }}
+{{ config(materialized='view', enabled=loaded('bank_original')) }}
 
 select
     customer_id,

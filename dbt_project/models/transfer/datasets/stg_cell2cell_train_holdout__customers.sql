@@ -1,4 +1,4 @@
-{{ config(enabled=loaded('cell2cell_train_holdout')) }}
+{{ config(materialized='view', enabled=loaded('cell2cell_train_holdout')) }}
 
 select
     customer_id,

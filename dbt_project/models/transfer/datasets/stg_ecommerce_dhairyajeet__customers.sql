@@ -1,4 +1,4 @@
-{{ config(enabled=loaded('ecommerce_dhairyajeet')) }}
+{{ config(materialized='view', enabled=loaded('ecommerce_dhairyajeet')) }}
 
 select
     gender,

@@ -1,4 +1,4 @@
-{{ config(enabled=loaded('ecommerce_rees46')) }}
+{{ config(materialized='view', enabled=loaded('ecommerce_rees46')) }}
 
 with steps as (
     select

@@ -1,4 +1,4 @@
-{{ config(enabled=loaded('ecommerce_shriyash_large')) }}
+{{ config(materialized='view', enabled=loaded('ecommerce_shriyash_large')) }}
 
 with purchases as (
     select * from {{ source('ecommerce_shriyash_large', 'purchases') }}

@@ -1,4 +1,4 @@
-{{ config(enabled=loaded('insurance_auto')) }}
+{{ config(materialized='view', enabled=loaded('insurance_auto')) }}
 
 select
     individual_id as customer_id,

@@ -1,4 +1,4 @@
-{{ config(enabled=loaded('insurance_k123vinod')) }}
+{{ config(materialized='view', enabled=loaded('insurance_k123vinod')) }}
 
 select
     feature_3 + feature_7 as engagement_score,

@@ -1,4 +1,4 @@
-{{ config(enabled=loaded('subscription_generic')) }}
+{{ config(materialized='view', enabled=loaded('subscription_generic')) }}
 
 select
     part || ':' || customer_id as customer_id,

@@ -1,4 +1,4 @@
-{{ config(enabled=loaded('subscription_kkbox')) }}
+{{ config(materialized='view', enabled=loaded('subscription_kkbox')) }}
 
 {% set cutoff = "date '2017-02-28'" %}
 

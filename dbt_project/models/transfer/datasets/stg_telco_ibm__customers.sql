@@ -1,4 +1,4 @@
-{{ config(enabled=loaded('telco_ibm')) }}
+{{ config(materialized='view', enabled=loaded('telco_ibm')) }}
 
 with counted as (
     select

@@ -1,4 +1,4 @@
-{{ config(enabled=loaded('telco_orange')) }}
+{{ config(materialized='view', enabled=loaded('telco_orange')) }}
 
 with totals as (
     select
