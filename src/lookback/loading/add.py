@@ -10,7 +10,7 @@ from typing import Any
 from lookback import installed, sources
 from lookback.errors import LookbackError
 from lookback.files import locked, scratch
-from lookback.loading import generating, names, order_totals, overlap, packing, raw, reading, roles, where_sql
+from lookback.loading import generating, names, order_totals, overlap, packing, raw, reading, roles
 from lookback.loading.columns import Spelling
 from lookback.loading.events import Arithmetic, Events
 from lookback.loading.generating import Category
@@ -94,7 +94,7 @@ def _prepare(
     """The table, and the text of each model's file. `files` are the names of the upload's, by their digests."""
     chosen = roles.find(upload, events)
     upload, stored = replace(upload, spelling=chosen.spelling), names.distinct_names(upload.types)
-    condition = where_sql.write(chosen.condition, DUCKDB, stored) if chosen.condition else "true"
+    condition = chosen.condition_sql(DUCKDB, stored) or "true"
     draft = raw.check(upload, events.name, chosen.kinds, stored)
     record = draft.record | {"row_key": chosen.row_key, "files": files, "filter_columns": chosen.filter_columns}
     if chosen.amount and not events.amount_per:
@@ -126,7 +126,7 @@ def _prepare(
         quantity=quantity and stored[quantity],
         order=chosen.order and stored[chosen.order],
         amount_per_order=events.amount_per == "order",
-        where=chosen.condition and where_sql.write(chosen.condition, SPARK, stored),
+        where=chosen.condition_sql(SPARK, stored),
         kind=kind and stored[kind],
         product=product and stored[product],
         active="amount > 0" if amount else "quantity > 0" if quantity else None,

@@ -3,7 +3,6 @@
 import csv
 import io
 import re
-from collections import deque
 from collections.abc import Iterator, Sequence
 from itertools import chain, islice
 from pathlib import Path
@@ -17,6 +16,7 @@ from lookback.sql import DUCKDB, duckdb_path
 TOP_LINES = 2000
 TITLE_ROWS = 50
 FOOTER_ROWS = 10
+RECORDS_A_WRITE = 1000
 SPACED_CELL = re.compile(r'"((?:[^"]|"")*)"|(\S+(?: \d\d?:\d\d\S*)?)')  # a date and its time are one cell
 RULE = re.compile(r"--[-+=,;|\s]*")  # as database shells draw under a header
 FIXED = "all_varchar = true, hive_partitioning = false, comment = ''"
@@ -80,10 +80,11 @@ def _with_commas(line: str) -> str:
 
 
 def _without_footer(records: Iterator[str], separator: str) -> Iterator[str]:
-    last = deque(islice(records, FOOTER_ROWS))
-    for record in records:
-        last.append(record)
-        yield last.popleft()
+    last: list[str] = []
+    while batch := list(islice(records, RECORDS_A_WRITE)):
+        pending = last + batch
+        yield "".join(pending[:-FOOTER_ROWS])
+        last = pending[-FOOTER_ROWS:]
     rows = [next(csv.reader([record], delimiter=separator), []) for record in last]
     data = max(rows, key=lambda row: (bool(layout.dated_places(row)), sum(map(bool, row))), default=[])
     while last and layout.is_footer(rows.pop(), data, whole_line=last[-1].endswith("\n")):

@@ -61,7 +61,7 @@ def read(
     for example in examples:
         dates.iso(example, order, spelling.timezone)
 
-    iso = f"{_register(connection, order, spelling.timezone)}({value})"
+    iso = f"{_register(connection, order, spelling.timezone)}({value})" if examples else "null"
     spelt_out = f"try_cast({iso} as timestamptz)" if zone else _local(f"try_cast({iso} as timestamp)", None)
     numbers = _bare_numbers(connection, value, header=headers[0], table=table, zone=zone)
     sql = rf"""case

@@ -68,19 +68,26 @@ def records(lines: Iterator[str], separator: str, *, width: int, escape: str | N
             ahead.append(line)
             yield line
 
-    while line := ahead.pop(0) if ahead else next(lines, ""):
+    def record_at(line: str) -> str:
         if '"' not in line:
-            yield "\n" if line.isspace() else line
-        elif standard.whole.fullmatch(line) and not any(mark in line for mark in needs_rewriting):
+            return "\n" if line.isspace() else line
+        if standard.whole.fullmatch(line) and not any(mark in line for mark in needs_rewriting):
+            return line
+        dialect, taken = standard, [line]
+        for candidate in (backslashed, standard) if escape else (standard, backslashed):
+            if found := _lines_of_record(candidate, line, following(), width=width):
+                dialect, taken = candidate, found
+                break
+        del ahead[: len(taken) - 1]
+        return separator.join(map(_quoted, dialect.cells("".join(taken)))) + "\n"
+
+    for line in lines:
+        if '"' not in line and not line.isspace():  # as most are, so it is worth sparing them the call
             yield line
-        else:
-            dialect, taken = standard, [line]
-            for candidate in (backslashed, standard) if escape else (standard, backslashed):
-                if found := _lines_of_record(candidate, line, following(), width=width):
-                    dialect, taken = candidate, found
-                    break
-            del ahead[: len(taken) - 1]
-            yield separator.join(map(_quoted, dialect.cells("".join(taken)))) + "\n"
+            continue
+        yield record_at(line)
+        while ahead:
+            yield record_at(ahead.pop(0))
 
 
 def _quoted(cell: str) -> str:

@@ -1,13 +1,19 @@
 """The headers that the options of `add` name, and how each one's values are to be read."""
 
 import re
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING
 
 from lookback.errors import LookbackError
-from lookback.loading import names, where
+from lookback.loading import names
 from lookback.loading.columns import Spelling
 from lookback.loading.events import Arithmetic, Events, parse_amount
 from lookback.loading.raw import Upload
+from lookback.sql import Dialect
+
+if TYPE_CHECKING:
+    from lookback.loading.where import Condition
 
 
 @dataclass(frozen=True)
@@ -22,10 +28,17 @@ class Roles:
     splits: list[str]
     attributes: list[str]
     row_key: list[str]
-    condition: where.Condition | None
+    condition: "Condition | None"
     kinds: dict[str, str]
     filter_columns: list[str]  # those that only the condition uses
     spelling: Spelling
+
+    def condition_sql(self, dialect: Dialect, stored: Mapping[str, str]) -> str | None:
+        if not self.condition:
+            return None
+        from lookback.loading import where_sql
+
+        return where_sql.write(self.condition, dialect, stored)
 
 
 def find(upload: Upload, events: Events) -> Roles:
@@ -48,8 +61,11 @@ def find(upload: Upload, events: Events) -> Roles:
     kinds |= dict.fromkeys(numbers, "decimal") | dict.fromkeys(filter(None, [entity, order, product]), "id")
     kinds |= {time: "timestamp"}
 
-    timezone = upload.spelling.timezone
-    condition = where.parse(events.where, upload.column, known=kinds, timezone=timezone) if events.where else None
+    condition = None
+    if events.where:
+        from lookback.loading import where  # only now, as sqlglot is slow to import
+
+        condition = where.parse(events.where, upload.column, known=kinds, timezone=upload.spelling.timezone)
     filters = {header: kind for header, kind in condition.kinds.items() if header not in kinds} if condition else {}
     in_utc = any(re.search(r"(^|_)(utc|gmt)$", names.plain(header)) for header in (time, *time_parts))
     return Roles(
