@@ -43,6 +43,7 @@ SAME = {
     "totals_row.csv": CLEAN + "Total,,,26189.02\n",
     "short_totals_row.csv": CLEAN + "Grand total,26189.02\nExported on 2021-01-01 10:00\n",
     "title_with_commas.csv": "Orders, all shops, this year\n" + CLEAN,
+    "date_in_a_header.csv": as_csv(rows(**{"Balance on 31.12.2020": lambda order: 12345.67})),
     "unused_header_twice.csv": as_csv(rows(a=lambda order: 1, b=lambda order: 2)).replace("a,b", "note,Note"),
     "joined.csv": as_csv(rows(again=lambda order: order.customer)).replace("again", "customer_id"),
     "utf8_that_fits_cp1252.csv": as_csv(rows(total=lambda order: f"€{order.total}")),

@@ -7,7 +7,7 @@ from pathlib import Path
 from statistics import median_low
 
 from lookback.errors import LookbackError
-from lookback.loading import names
+from lookback.loading import dates, names
 from lookback.loading.columns import Spelling
 
 Row = Sequence[str]
@@ -26,7 +26,7 @@ def find_header(top: Sequence[Row], path: Path, spelling: Spelling) -> tuple[lis
     """The names of the columns, and how many of the file's first rows come before its data."""
     place = _first_full_row(top)
     first, below = top[place], [row for row in top[place + 1 :] if _filled(row)]
-    dated = dated_places(first)
+    dated = {place for place in dated_places(first) if _is_a_value(first[place].strip())}
     is_data = bool(dated) and (not below or any(dated & dated_places(row) for row in below))
     given = list(spelling.columns or (spelling.usual_columns if is_data else ()))
     if not given and is_data:
@@ -61,6 +61,12 @@ def is_footer(row: Row, data: Row, *, whole_line: bool) -> bool:
         return len(row) < len(data) or any(place >= len(row) or not re.search(r"\d", row[place]) for place in dated)
     is_note = len(filled) == 1 and row[0].strip() and " " in filled[0] and NOTE.search(filled[0])
     return bool(is_note) and _filled(data) > 1 and (whole_line or filled[0].endswith((")", ".")))
+
+
+def _is_a_value(cell: str) -> bool:
+    """A header may hold a date too, as "Balance on 31.12.2020" does."""
+    day = re.split(r"[ T,]+\d\d?:", cell)[0]
+    return cell[0].isdigit() or dates.iso(day, None, None) is not None
 
 
 def _first_full_row(top: Sequence[Row]) -> int:
