@@ -42,7 +42,9 @@ class Added:
     def summary(self) -> str:
         lines = [self.table.summary()]
         if self.kept:
-            lines.append(f"--where keeps {self.kept[0]:,} of {self.kept[1]:,} rows. The others stay stored, unused.")
+            kept, checked = self.kept
+            sampled = "" if checked == self.table.rows else " sampled"
+            lines.append(f"--where keeps {kept:,} of {checked:,}{sampled} rows, and only those count.")
         if self.anonymous_rows:
             lines.append(f"{self.anonymous_rows:,} of them have no {self.key}, and count toward nobody's features.")
         return "\n  ".join(lines)
