@@ -215,8 +215,10 @@ def test_a_total_that_is_repeated_on_each_line_is_named(desk, options):
 
 
 def test_the_user_says_whose_the_amount_is(desk):
-    desk.add(as_csv(with_lines()), *NAMED, "--amount-per", "order").ok()
+    desk.add(as_csv(with_lines()), *NAMED, "--amount-per", "order", "--split-by", "item").ok()
     assert desk.sales() == sales()
+    millionths = sum(round(amount * 1e6) for *_, amount in desk.staged())  # as features add them up
+    assert millionths == sum(round(order.total * 1e6) for order in ORDERS)
     desk.add(as_csv(with_lines()), *NAMED, "--amount-per", "line").ok()
     assert desk.sales() == sales(amount=lambda order: order.total * len(lines(order)))
 
