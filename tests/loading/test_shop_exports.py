@@ -21,8 +21,13 @@ def refunded(order):
     return {1: order.total, 2: 4.0}.get(order.number % 10, 0.0) * (not is_unpaid(order))
 
 
+def paid(order):
+    """What was known on the order's day. A refund counts only where the export gives it a date."""
+    return 0 if is_unpaid(order) else order.total
+
+
 def net(order):
-    return 0 if is_unpaid(order) else order.total - refunded(order)
+    return paid(order) - refunded(order)
 
 
 def lines(order):
@@ -58,7 +63,7 @@ def shopify():
             }
 
 
-def stripe(orders=ORDERS, converted_refunds=True, refunded=refunded):
+def stripe(orders=ORDERS, is_unpaid=is_unpaid):
     for order in orders:
         currency, rate = ("jpy", 100) if order.number % 4 == 1 else ("usd", 1)
         yield {
@@ -68,7 +73,7 @@ def stripe(orders=ORDERS, converted_refunds=True, refunded=refunded):
             "Amount Refunded": f"{refunded(order) * rate:.2f}",
             "Currency": currency,
             "Converted Amount": f"{order.total:.2f}",
-            **({"Converted Amount Refunded": f"{refunded(order):.2f}"} if converted_refunds else {}),
+            "Converted Amount Refunded": f"{refunded(order):.2f}",
             "Decline Reason": "insufficient_funds" * is_unpaid(order),
             "Fee": "0.30",
             "Status": "Failed" if is_unpaid(order) else "Refunded" if refunded(order) == order.total else "Paid",
@@ -103,7 +108,7 @@ def woocommerce_status(order):
     return unpaid if is_unpaid(order) else "Refunded" if refunded(order) == order.total else "Completed"
 
 
-def woocommerce_plugin(refunds=True):
+def woocommerce_plugin():
     for order in ORDERS:
         for line in lines(order):
             yield {
@@ -113,7 +118,7 @@ def woocommerce_plugin(refunds=True):
                 "Customer User ID": order.customer * (order.number % 2),  # guests are 0
                 "Email (Billing)": email(order.customer),
                 "Order Subtotal Amount": f"{order.total - 2:.2f}",
-                **({"Order Refund Amount": f"{refunded(order):.2f}"} if refunds else {}),
+                "Order Refund Amount": f"{refunded(order):.2f}",
                 "Order Total Amount": f"{order.total:.2f}",
                 "Item #": line + 1,
                 "Quantity": 1,
@@ -155,15 +160,10 @@ def amazon():
 
 
 EXPORTS = {
-    "shopify": (as_csv([*shopify()]), sales(customer=email, amount=net)),
-    "stripe": (as_csv([*stripe()]), sales(customer=email, amount=net)),
-    "stripe without converted refunds": (as_csv([*stripe(converted_refunds=False)]), sales(customer=email, amount=net)),
+    "shopify": (as_csv([*shopify()]), sales(customer=email, amount=paid)),
+    "stripe": (as_csv([*stripe()]), sales(customer=email, amount=paid)),
     "square": (as_csv([*square()]), sales(amount=net)),
-    "woocommerce plug-in": (as_csv([*woocommerce_plugin()]), sales(customer=email, amount=net)),
-    "woocommerce plug-in without refunds": (
-        as_csv([*woocommerce_plugin(refunds=False)]),
-        sales(customer=email, amount=lambda order: order.total if net(order) else 0),
-    ),
+    "woocommerce plug-in": (as_csv([*woocommerce_plugin()]), sales(customer=email, amount=paid)),
     "woocommerce analytics": (
         as_csv([*woocommerce_analytics()]),
         sales(customer=lambda customer: f"Ann {'ABCDEFGHIJKLM'[customer]}", amount=net),
@@ -194,10 +194,17 @@ def test_a_later_export_of_square_has_its_time_in_three_columns_too(desk):
     assert {at for _, at, _ in desk.staged()} == {order.at for order in ORDERS if not is_unpaid(order)}
 
 
-def test_a_later_export_of_stripe_brings_refunds_of_earlier_payments(desk):
-    desk.add(as_csv([*stripe(ORDERS[:40], refunded=lambda order: 0)]), "--yes").ok()
+def test_a_later_export_of_stripe_corrects_the_status_of_earlier_payments(desk):
+    desk.add(as_csv([*stripe(ORDERS[:40], is_unpaid=lambda order: False)]), "--yes").ok()
     desk.load(as_csv([*stripe()])).ok()
-    assert desk.sales() == sales(customer=email, amount=net)
+    assert desk.sales() == sales(customer=email, amount=paid)
+
+
+def test_a_later_export_of_shopify_with_new_refunds_counts_each_order_once(desk):
+    order_lines = [*shopify()]
+    desk.add(as_csv([line | {"Refunded Amount": ""} for line in order_lines[:81]]), "--yes").ok()
+    desk.load(as_csv(order_lines[30:])).ok()
+    assert desk.sales() == sales(customer=email, amount=paid)
 
 
 def test_several_currencies_are_not_proposed_as_one_sum(desk):
