@@ -184,7 +184,7 @@ def test_the_proposal_gives_the_true_sales_and_can_be_typed_in(desk, shop):
 @pytest.mark.parametrize("shop", ["shopify", "stripe", "square", "amazon"])
 def test_the_proposal_gives_the_true_times(desk, shop):
     desk.add(EXPORTS[shop][0], "--yes").ok()
-    paid_at = {at for _, at, amount in desk.staged() if amount > 0}
+    paid_at = {at for _, at, amount in desk.staged() if amount and amount > 0}
     assert {order.at for order in ORDERS if net(order)} <= paid_at <= {order.at for order in ORDERS}
 
 
