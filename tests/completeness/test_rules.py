@@ -63,6 +63,12 @@ def test_stray_later_rows_do_not_move_the_date_and_are_named(judge, kind):
     assert f"{min(STRAYS[kind]):%Y-%m-%d}" in " ".join(found.notes())
 
 
+def test_a_placeholder_at_the_end_of_time_in_any_zone(judge):
+    times = [*map(str, poisson(40)), "9999-12-31 23:59:59", "9999-12-31 23:59:59Z"]
+    for zone in ("America/New_York", "Asia/Tokyo"):
+        assert judge(times, zone).later_rows == {"9999-12-31": 2}
+
+
 def test_a_stray_row_counts_once_the_data_reaches_it(judge):
     found = judge([*poisson(40, end=END + timedelta(days=183)), *days_later(182)])
     assert (found.before, found.later_rows) == ("2021-12-27", {})

@@ -15,6 +15,7 @@ from lookback.sql import DUCKDB, SPARK, duckdb_path
 from lookback.workspace import Workspace
 
 Query = Callable[[str], list[Any]]
+DAY = "least(cast(moment as date), date '9999-12-31')"  # a zone can push a placeholder off the calendar
 SECOND_OF_DAY = "hour(moment) * 3600 + minute(moment) * 60 + second(moment)"
 
 
@@ -112,8 +113,8 @@ def _measure_file(workspace: Workspace, table: str, record: Mapping[str, Any]) -
 def _measure(workspace: Workspace, table: str, run: Query, moments: str) -> dict[str, Any]:
     """`moments` selects each row's local time as `moment`. The queries are the same for Spark and DuckDB."""
     version = _version(workspace, table)
-    dated = f"(select cast(moment as date) as day, {SECOND_OF_DAY} as second from ({moments}) as moments) as dated"
-    by_day = f"select cast(day as string), count(*), max(second) from {dated} where day is not null group by day"
+    dated = f"(select {DAY} as day, {SECOND_OF_DAY} as second from ({moments}) as moments) as dated"
+    by_day = f"select cast(day as string), count(*), max(second) from {dated} group by day"
     rows, last_seconds = {}, {}
     for day, count, last_second in sorted(run(by_day)):
         rows[date.fromisoformat(day)], last_seconds[date.fromisoformat(day)] = count, last_second

@@ -6,7 +6,6 @@ of one export apart. So files are judged in the same way whether they come in on
 
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass
-from datetime import datetime
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -26,8 +25,8 @@ class Export:
     name: str
     columns: Collection[str]
     rows: int
-    first: datetime
-    last: datetime
+    first: int  # in microseconds since 1970, as a placeholder can lie past the end of Python's calendar
+    last: int
 
 
 @dataclass(frozen=True)
@@ -54,7 +53,8 @@ class Exports:
         connection.execute(f"create view exported as {rows}")
 
         time = DUCKDB.name(sources.time_column(draft.record) or "")
-        spans = f"select __export, count(*), min({time}), max({time}) from exported group by 1 order by 1"
+        extent = f"count(*), epoch_us(min({time})), epoch_us(max({time}))"
+        spans = f"select __export, {extent} from exported group by 1 order by 1"
         series = [Export(number, *described[number], *span) for number, *span in connection.execute(spans).fetchall()]
         return cls(connection, draft.record, series)
 

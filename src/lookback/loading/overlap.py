@@ -20,6 +20,7 @@ FEWEST_EVENTS_OF_A_PERIOD = 5
 LEAST_SHARE_OF_A_PERIOD = 0.9
 FEWEST_ROWS_OF_A_PATTERN = 20
 FEWEST_ALTERED_ROWS = 3
+MINUTE, DAY = 60 * 10**6, 86_400 * 10**6  # in microseconds
 CURE = (
     "Cut the overlap out, or add the source again with --row-key, so that a later row replaces an earlier one. "
     "If they are all new events, pass --keep-repeats."
@@ -160,16 +161,16 @@ def _compare_rows(exports: Exports) -> None:
     ids, values = exports.typed("id"), exports.typed("decimal", "string", "date", "flag", "label")
     known = " or ".join(f"{column} is not null" for column in ids) or "false"
     # One customer's bare events are often hours apart. The same order or amount seldom is.
-    slack = "interval 86399 second" if len(ids) > 1 or exports.typed("decimal") else "interval 59 second"
+    slack = (DAY if len(ids) > 1 or exports.typed("decimal") else MINUTE) - 1
     exports.connection.execute(
         f"""create table compared as
         with near as (
-            select __export, __row, {exports.time} as instant, {known} as known, {_event(exports)} as event,
+            select __export, __row, epoch_us({exports.time}) as instant, {known} as known, {_event(exports)} as event,
                 row({", ".join([exports.time, *ids, *values])}) as content,
                 hash({", ".join(["0", *ids, *values])}) as timeless
             from exported
             semi join spans on number != __export
-                and {exports.time} between opens - interval 24 hour and closes + interval 24 hour
+                and epoch_us({exports.time}) between opens - {DAY} and closes + {DAY}
         ),
         numbered as (select *, row_number() over (partition by __export, content order by __row) as copy from near),
         matched as (
@@ -185,7 +186,7 @@ def _compare_rows(exports: Exports) -> None:
             known and not repeated and among_earlier and min(last_export) over nearby < __export as moved
         from matched join spans on number = __export
         window nearby as (
-            partition by timeless order by instant::timestamp range between {slack} preceding and {slack} following
+            partition by timeless order by instant range between {slack} preceding and {slack} following
         )"""
     )
 
