@@ -158,6 +158,8 @@ def _compare_rows(exports: Exports) -> None:
         earlier.append(export)
     exports.connection.register("spans", pa.Table.from_pylist(spans))
 
+    shared_from = sorted(export.first for export in exports.series)[1] - DAY  # spares reading the rows before
+
     ids, values = exports.typed("id"), exports.typed("decimal", "string", "date", "flag", "label")
     known = " or ".join(f"{column} is not null" for column in ids) or "false"
     # One customer's bare events are often hours apart. The same order or amount seldom is.
@@ -168,7 +170,7 @@ def _compare_rows(exports: Exports) -> None:
             select __export, __row, epoch_us({exports.time}) as instant, {known} as known, {_event(exports)} as event,
                 row({", ".join([exports.time, *ids, *values])}) as content,
                 hash({", ".join(["0", *ids, *values])}) as timeless
-            from exported
+            from (from exported where {exports.time} >= make_timestamptz({shared_from}))
             semi join spans on number != __export
                 and epoch_us({exports.time}) between opens - {DAY} and closes + {DAY}
         ),
