@@ -11,7 +11,7 @@ from lookback.sql import DUCKDB
 BLANKS = "('', 'na', 'n/a', '#n/a', 'null', 'nan', 'nat', 'none', '\\n')"
 YES_OR_NO = dict.fromkeys(("yes", "y", "true", "t", "1"), 1) | dict.fromkeys(("no", "n", "false", "f", "0"), 0)
 
-DIGITS = r"\d+"
+PLAIN_ID = r"\d+|[\w#-]{5,}|[!-~]+@[!-~]+"  # too long for a blank, and with no mark of a float
 FLOATS_EXACT_BELOW = {"FLOAT": 2**24, "DOUBLE": 2**53}
 ROUND_NUMBER = r"[1-9](\.[1-9])?e\+(0[5-9]|10)"  # R writes 100000 as 1e+05, because that is shorter
 
@@ -59,7 +59,7 @@ def identifier(column: str, kind: str = "VARCHAR") -> str:
     whole = rf"regexp_replace({value}, '[.,]0+$', '')"
     exact = "true" if kind.startswith("DECIMAL") else f"abs(try_cast({whole} as double)) < {limit}"
     return rf"""case
-        {when_plain(column, DIGITS)} {verbatim(column)}
+        {when_plain(column, PLAIN_ID)} {verbatim(column)}
         when regexp_full_match({value}, '\d+[.,]00?') then if({exact}, {whole}, null)
         when regexp_full_match({value}, '{ROUND_NUMBER}') then cast(cast(cast({value} as double) as bigint) as varchar)
         when not regexp_full_match({value}, '-?\d([.,]\d+)?[eE]\+\d+') then {value}

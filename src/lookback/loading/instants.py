@@ -66,7 +66,8 @@ def read(
     numbers = _bare_numbers(connection, value, header=headers[0], table=table, zone=zone)
     sql = rf"""case
         when regexp_full_match({verbatim}, '{ISO}') then {_local(f"try_cast({verbatim} as timestamp)", zone)}
-        when regexp_full_match({verbatim}, '\d{{13}}') then make_timestamptz(1000 * cast({verbatim} as bigint))
+        when regexp_full_match({verbatim}, '\d{{13}}(\.0)?')
+            then make_timestamptz(1000 * cast(left({verbatim}, 13) as bigint))
         when regexp_full_match({verbatim}, '{ISO_WITH_OFFSET}')
             then try_cast(regexp_replace({verbatim}, ' ([-+Z])', '\1') as timestamptz)
         when regexp_full_match({value}, '{BARE_NUMBER}') then {numbers}

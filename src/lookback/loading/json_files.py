@@ -13,7 +13,7 @@ from lookback.errors import LookbackError
 from lookback.loading import layout, names, nested, packing
 from lookback.sql import DUCKDB, duckdb_path
 
-LINES_THAT_SHOW_THE_KEYS = 100_000
+LINES_THAT_SHOW_THE_KEYS = 10_000
 KEPT_CHARACTERS = 2000
 START_BYTES = 2**20
 LARGEST_DOCUMENT = 2**27

@@ -116,7 +116,9 @@ def _require_nothing_erased(exports: Exports) -> None:
 
 
 def _match_by_values(exports: Exports) -> None:
-    _compare_rows(exports)
+    if not (spans := _shared_spans(exports)):
+        return
+    _compare_rows(exports, spans)
     counts = exports.connection.execute(
         """select __export, count(*) filter (repeated), count(*) filter (altered), count(*) filter (altered or moved),
             count(*) filter (among_earlier)
@@ -144,21 +146,24 @@ def _match_by_values(exports: Exports) -> None:
     )
 
 
-def _compare_rows(exports: Exports) -> None:
-    """Make the table `compared`, of the rows that lie within a day of another export's span.
+def _shared_spans(exports: Exports) -> list[dict[str, int]]:
+    """For each export that reaches into the span of those before it, where it does."""
+    spans, first, last = [], exports.series[0].first, exports.series[0].last
+    for export in exports.series[1:]:
+        if (opens := max(first, export.first)) <= (closes := min(last, export.last)):
+            spans.append({"number": export.number, "opens": opens, "closes": closes})
+        first, last = min(first, export.first), max(last, export.last)
+    return spans
+
+
+def _compare_rows(exports: Exports, spans: list[dict[str, int]]) -> None:
+    """Make the table `compared`, of the rows that lie within a day of these spans.
 
     A row is `repeated` if an earlier export has it. Otherwise it is `altered` if one has its ids and time with other
     values, and `moved` if one has its ids and values a little earlier or later, as when seconds or a zone were lost.
     """
-    spans, earlier = [], exports.series[:1]
-    for export in exports.series:
-        span = {"number": export.number, "opens": export.first, "closes": export.last}
-        spans.append(span | {"earlier_opens": min(before.first for before in earlier)})
-        spans[-1]["earlier_closes"] = max(before.last for before in earlier)
-        earlier.append(export)
     exports.connection.register("spans", pa.Table.from_pylist(spans))
-
-    shared_from = sorted(export.first for export in exports.series)[1] - DAY  # spares reading the rows before
+    shared_from = min(span["opens"] for span in spans) - DAY  # spares reading the rows before
 
     ids, values = exports.typed("id"), exports.typed("decimal", "string", "date", "flag", "label")
     known = " or ".join(f"{column} is not null" for column in ids) or "false"
@@ -171,8 +176,7 @@ def _compare_rows(exports: Exports) -> None:
                 row({", ".join([exports.time, *ids, *values])}) as content,
                 hash({", ".join(["0", *ids, *values])}) as timeless
             from (from exported where {exports.time} >= make_timestamptz({shared_from}))
-            semi join spans on number != __export
-                and epoch_us({exports.time}) between opens - {DAY} and closes + {DAY}
+            semi join spans on epoch_us({exports.time}) between opens - {DAY} and closes + {DAY}
         ),
         numbered as (select *, row_number() over (partition by __export, content order by __row) as copy from near),
         matched as (
@@ -182,11 +186,11 @@ def _compare_rows(exports: Exports) -> None:
         )
         select
             matched.*,
-            instant between earlier_opens and earlier_closes as among_earlier,
+            coalesce(instant between opens and closes, false) as among_earlier,
             first_export < __export as repeated,
             known and not repeated and min(last_export) over (partition by event) < __export as altered,
             known and not repeated and among_earlier and min(last_export) over nearby < __export as moved
-        from matched join spans on number = __export
+        from matched left join spans on number = __export
         window nearby as (
             partition by timeless order by instant range between {slack} preceding and {slack} following
         )"""

@@ -62,7 +62,9 @@ def read(
         parts.setdefault(export, Part(export.name, headers if packing.format_of(file) in JSON else [*aligned.values()]))
         columns = ", ".join(f"{values[own]} as {DUCKDB.name(header)}" for own, header in aligned.items())
         selects.append(f"select {columns}, {list(parts).index(export)} as __export from part_{i}")
-    connection.execute(f"create view file as {' union all by name '.join(selects)}")
+    # DuckDB would prepare the long expressions that type the values once for each branch of a view.
+    kind = "table" if len(selects) > 1 else "view"
+    connection.execute(f"create {kind} file as {' union all by name '.join(selects)}")
     types = _columns(connection, "file")
     return {header: types[header] for header in headers}, list(parts.values())
 
