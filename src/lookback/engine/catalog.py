@@ -54,7 +54,6 @@ def measure_in_place(workspace: Workspace, address: Address) -> None:
 
     if sources.any_in_place(workspace):
         with statements(address) as run, suppress(OperationalError):  # dbt will say why a table cannot be read
-            run("set spark.sql.session.timeZone = UTC")
             completeness.measure_in_place(workspace, run)
 
 

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 
 import pyarrow.parquet as pq
 
-from lookback import engine
+from lookback import engine, sources
 from lookback.errors import LookbackError
 from lookback.loading import columns, lake_tables, raw
 from lookback.sql import DUCKDB, SPARK, spark_path
@@ -65,7 +65,7 @@ class Outside:
             raise LookbackError("--in-place needs the time in one column. Join its parts in a view, or copy the rows.")
         self._require_whole_ids(workspace, kinds)
         zone = None if draft.record["spelling"]["times_in_utc"] else upload.spelling.timezone
-        [time] = (renames[header] for header, kind in kinds.items() if kind == "timestamp")
+        time = sources.time_column(draft.record) or ""
         [(first, last)] = (
             upload.connection.sql("from typed")
             .aggregate(

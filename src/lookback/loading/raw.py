@@ -136,11 +136,9 @@ def check(
     return Draft(table, folder, rows, tuple(notes), record, renames)
 
 
-def prepare(
-    upload: Upload, table: str, kinds: Mapping[str, str], renames: Mapping[str, str], words: Words = NO_WORDS
-) -> Draft:
+def prepare(upload: Upload, table: str, kinds: Mapping[str, str], renames: Mapping[str, str]) -> Draft:
     """Check the upload, and write all its usable rows."""
-    return write(upload.connection, check(upload, table, kinds, renames, words), "from typed")
+    return write(upload.connection, check(upload, table, kinds, renames), "from typed")
 
 
 def write(connection: DuckDBPyConnection, draft: Draft, rows: str) -> Draft:
