@@ -69,3 +69,12 @@ def listing(folder: Path, pattern: str = "*") -> list[tuple[str, int, int]]:
     """Each file's path, size and time."""
     files = ((path, path.stat()) for path in sorted([folder, *folder.rglob(pattern)]) if path.is_file())
     return [(str(path), stat.st_size, stat.st_mtime_ns) for path, stat in files]
+
+
+def sync(path: Path) -> None:
+    """Wait until a file's bytes, or a folder's names, would survive a power cut."""
+    descriptor = os.open(path, os.O_RDONLY)
+    try:
+        os.fsync(descriptor)
+    finally:
+        os.close(descriptor)

@@ -1,0 +1,114 @@
+"""Folders that are replaced as a whole while others read them.
+
+A generation is a folder whose files never change. A symbolic link names the current one, so that one rename switches
+every reader. What two generations share is stored once, as hard links.
+
+    raw/orders -> .generations/orders/000002
+    raw/.generations/orders/000001/...
+    raw/.generations/orders/000002/...
+"""
+
+import fcntl
+import os
+import shutil
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+
+from lookback.files import locked, sync
+
+HOME = ".generations"
+# Spark takes no lock on what it reads, so a replaced generation stays for as long as a query may well run.
+GRACE_SECONDS = 3600
+
+
+def current(link: Path) -> Path | None:
+    """The generation in force. A plain folder in the link's place, as a copy may leave, is its own generation."""
+    return link.resolve() if link.is_dir() else None
+
+
+def home(link: Path) -> Path:
+    return link.parent / HOME / link.name
+
+
+def reserve(link: Path) -> Path:
+    """An empty folder for the next generation, which no reader sees until `switch`."""
+    home(link).mkdir(parents=True, exist_ok=True)
+    while True:
+        last = max((int(folder.name) for folder in _generations(link)), default=0)
+        with suppress(FileExistsError):  # another writer was first
+            (folder := home(link) / f"{last + 1:06}").mkdir()
+            return folder
+
+
+def share(source: Path, target: Path) -> None:
+    """Give a file, or a folder with all in it, a second path."""
+    if source.is_dir():
+        target.mkdir(parents=True, exist_ok=True)
+        for entry in source.iterdir():
+            share(entry, target / entry.name)
+        return
+    try:
+        target.hardlink_to(source)
+    except OSError:  # a file system without hard links, or another user's file
+        shutil.copy2(source, target)
+
+
+def switch(link: Path, generation: Path) -> None:
+    """Put a finished generation in force, durably, and remove those that no reader can still need."""
+    for path in (*generation.rglob("*"), generation, home(link), home(link).parent):
+        sync(path)
+    pending = home(link) / f"{generation.name}.link"
+    pending.unlink(missing_ok=True)
+    pending.symlink_to(Path(HOME, link.name, generation.name))
+    if link.is_dir() and not link.is_symlink():
+        replaced = link.rename(reserve(link))
+    else:
+        replaced = link.resolve()
+    if replaced.is_dir():
+        _lock_file(replaced).touch()  # its time of grace starts now
+    pending.replace(link)
+    sync(link.parent)
+    _remove_unneeded(link, spared={generation.name, replaced.name})
+
+
+@contextmanager
+def holding(generation: Path) -> Iterator[Path]:
+    """Keep a generation's files for the length of the block, however long that is."""
+    try:
+        descriptor = os.open(_lock_file(generation), os.O_RDONLY | os.O_CREAT, 0o666)
+    except OSError:  # a reader who may not write has only the time of grace
+        yield generation
+        return
+    try:
+        fcntl.flock(descriptor, fcntl.LOCK_SH)
+        yield generation
+    finally:
+        os.close(descriptor)
+
+
+def remove(link: Path) -> None:
+    """Remove the link with all its generations."""
+    if link.is_symlink():
+        link.unlink()
+    for folder in (link, home(link)):
+        shutil.rmtree(folder, ignore_errors=True)
+
+
+def _generations(link: Path) -> list[Path]:
+    return [folder for folder in home(link).iterdir() if folder.name.isdigit()]
+
+
+def _lock_file(generation: Path) -> Path:
+    return generation.with_name(f".{generation.name}.lock")
+
+
+def _remove_unneeded(link: Path, spared: set[str]) -> None:
+    for generation in _generations(link):
+        lock = _lock_file(generation)
+        last_use = max(path.stat().st_mtime for path in (generation, lock) if path.exists())
+        if generation.name not in spared and time.time() - last_use > GRACE_SECONDS:
+            with suppress(BlockingIOError), locked(lock, wait=False):
+                shutil.rmtree(generation, ignore_errors=True)
+                lock.unlink()
