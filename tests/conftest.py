@@ -10,7 +10,7 @@ from pathlib import Path
 import pytest
 from hypothesis import HealthCheck, settings
 
-from lookback import engine, scaffold
+from lookback import engine, generations, scaffold
 from lookback.cli import main
 from lookback.engine import catalog
 from lookback.simulate import retail
@@ -134,7 +134,7 @@ def forget(workspace):
         for name in names:
             shutil.rmtree(workspace.dbt_project / "models" / "added" / name, ignore_errors=True)
             for folder in (*workspace.raw.glob(name), *workspace.raw.glob(f"{name}_*"), *workspace.models.glob(name)):
-                shutil.rmtree(folder)
+                generations.remove(folder)
         catalog.tell_dbt(workspace)
 
     return remove

@@ -36,7 +36,7 @@ def results(own):
     frame = pd.DataFrame({"customer_id": ids, "event_timestamp": pd.date_range("2019-03-01", "2020-08-01", len(ids))})
     offline = store.get_historical_features(frame, store.get_feature_service("shop_features")).to_arrow()
     scores = Scorer.open("propensity_shop", own).score([{"customer_id": each} for each in ids])
-    return offline.to_pylist(), scores, len(pd.read_parquet(own.raw / "shop" / "rows.parquet"))
+    return offline.to_pylist(), scores, len(pd.read_parquet(own.raw / "shop"))
 
 
 @pytest.fixture(scope="module")

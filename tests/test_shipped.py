@@ -4,7 +4,7 @@ import shutil
 
 import pytest
 
-from lookback import installed, scaffold, shipped, sources
+from lookback import installed, raw_manifest, scaffold, shipped
 
 
 @pytest.fixture
@@ -37,7 +37,7 @@ def texts(workspace):
 
 def pretend_to_load(workspace, table):
     (workspace.raw / table).mkdir(parents=True)
-    (workspace.raw / table / sources.ROWS).touch()
+    (workspace.raw / table / raw_manifest.MANIFEST).touch()
     shipped.update(workspace)
 
 

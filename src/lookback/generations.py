@@ -8,6 +8,7 @@ every reader. What two generations share is stored once, as hard links.
     raw/.generations/orders/000002/...
 """
 
+import ctypes
 import fcntl
 import os
 import shutil
@@ -21,6 +22,7 @@ from lookback.files import locked, sync
 HOME = ".generations"
 # Spark takes no lock on what it reads, so a replaced generation stays for as long as a query may well run.
 GRACE_SECONDS = 3600
+AT_FDCWD, RENAME_EXCHANGE = -100, 2  # from Linux's headers; macOS has RENAME_SWAP = 2
 
 
 def current(link: Path) -> Path | None:
@@ -59,16 +61,20 @@ def switch(link: Path, generation: Path) -> None:
     """Put a finished generation in force, durably, and remove those that no reader can still need."""
     for path in (*generation.rglob("*"), generation, home(link), home(link).parent):
         sync(path)
-    pending = home(link) / f"{generation.name}.link"
-    pending.unlink(missing_ok=True)
+    pending = _pending(link, generation)
+    _delete(pending)
     pending.symlink_to(Path(HOME, link.name, generation.name))
-    if link.is_dir() and not link.is_symlink():
-        replaced = link.rename(reserve(link))
-    else:
-        replaced = link.resolve()
+    is_plain = link.is_dir() and not link.is_symlink()
+    replaced = reserve(link) if is_plain else link.resolve()
     if replaced.is_dir():
         _lock_file(replaced).touch()  # its time of grace starts now
-    pending.replace(link)
+    if not is_plain:
+        pending.replace(link)
+    elif _exchange(pending, link):
+        pending.rename(replaced)
+    else:
+        link.rename(replaced)
+        pending.replace(link)
     sync(link.parent)
     _remove_unneeded(link, spared={generation.name, replaced.name})
 
@@ -90,10 +96,28 @@ def holding(generation: Path) -> Iterator[Path]:
 
 def remove(link: Path) -> None:
     """Remove the link with all its generations."""
-    if link.is_symlink():
-        link.unlink()
-    for folder in (link, home(link)):
-        shutil.rmtree(folder, ignore_errors=True)
+    for path in (link, *link.parent.glob(f".{link.name}.*.link"), home(link)):
+        _delete(path)
+
+
+def _delete(path: Path) -> None:
+    if path.is_symlink():
+        path.unlink(missing_ok=True)
+    else:
+        shutil.rmtree(path, ignore_errors=True)
+
+
+def _pending(link: Path, generation: Path) -> Path:
+    """Beside the link, as one that a killed writer left dangling would make a copy of the workspace fail."""
+    return link.with_name(f".{link.name}.{generation.name}.link")
+
+
+def _exchange(first: Path, second: Path) -> bool:
+    """Swap two names at once, if the system can. A rename cannot put a link in the place of a folder."""
+    library = ctypes.CDLL(None)
+    if hasattr(library, "renameat2"):
+        return library.renameat2(AT_FDCWD, bytes(first), AT_FDCWD, bytes(second), RENAME_EXCHANGE) == 0
+    return hasattr(library, "renamex_np") and library.renamex_np(bytes(first), bytes(second), RENAME_EXCHANGE) == 0
 
 
 def _generations(link: Path) -> list[Path]:
@@ -110,5 +134,6 @@ def _remove_unneeded(link: Path, spared: set[str]) -> None:
         last_use = max(path.stat().st_mtime for path in (generation, lock) if path.exists())
         if generation.name not in spared and time.time() - last_use > GRACE_SECONDS:
             with suppress(BlockingIOError), locked(lock, wait=False):
-                shutil.rmtree(generation, ignore_errors=True)
+                _delete(_pending(link, generation))
+                _delete(generation)
                 lock.unlink()

@@ -11,14 +11,10 @@ from typing import Any
 
 import yaml
 
-from lookback import installed
+from lookback import generations, installed, raw_manifest
 from lookback.errors import LookbackError
 from lookback.files import replacing
 from lookback.workspace import Workspace
-
-ROWS = "rows.parquet"
-RECORD_KEY = "lookback"
-FORMAT_VERSION = 1
 
 
 @dataclass(frozen=True)
@@ -92,7 +88,12 @@ def _known(source: dict[str, Any], table: dict[str, Any], folder: str | None) ->
 
 
 def raw_tables(workspace: Workspace) -> list[str]:
-    return sorted(path.parent.name for path in workspace.raw.glob(f"[a-z]*/{ROWS}"))
+    return sorted(link.name for link in workspace.raw.glob("[a-z]*") if raw_manifest.find(link))
+
+
+def raw_folder(workspace: Workspace, table: str) -> Path:
+    """The table's current generation, which no later load changes."""
+    return generations.current(workspace.raw / table) or workspace.raw / table
 
 
 def any_in_place(workspace: Workspace) -> bool:
@@ -101,7 +102,8 @@ def any_in_place(workspace: Workspace) -> bool:
 
 def loaded_since_build(workspace: Workspace) -> list[str]:
     built = workspace.dbt_results.stat().st_mtime if workspace.dbt_results.exists() else 0
-    return [table for table in raw_tables(workspace) if (workspace.raw / table / ROWS).stat().st_mtime > built]
+    manifests = {table: raw_manifest.find(raw_folder(workspace, table)) for table in raw_tables(workspace)}
+    return [table for table, path in manifests.items() if path and path.stat().st_mtime > built]
 
 
 def complete_datasets(workspace: Workspace) -> dict[str, str | None]:
@@ -118,25 +120,12 @@ def complete_datasets(workspace: Workspace) -> dict[str, str | None]:
 
 
 def record(workspace: Workspace, table: str) -> dict[str, Any]:
-    """It lies in the footer of the table's one file, so the rows and their record change in a single rename."""
-    import pyarrow.parquet as pq
-
-    stored = json.loads(pq.read_metadata(workspace.raw / table / ROWS).metadata[RECORD_KEY.encode()])
-    if stored["format_version"] != FORMAT_VERSION:
-        raise LookbackError(f"raw.{table} was written by a later Lookback. Upgrade, or load its files again.")
-    return stored
+    return raw_manifest.read(raw_folder(workspace, table)).record
 
 
 def time_column(record: Mapping[str, Any]) -> str | None:
     """The stored column that says when each row happened, if the table has one."""
     return next((record["renames"][header] for header, kind in record["kinds"].items() if kind == "timestamp"), None)
-
-
-def definition(workspace: Workspace, table: str) -> str:
-    """What the catalog must be told again when it changes."""
-    import pyarrow.parquet as pq
-
-    return record(workspace, table).get("query") or str(pq.read_schema(workspace.raw / table / ROWS).remove_metadata())
 
 
 def saved_options(workspace: Workspace) -> dict[str, Any]:

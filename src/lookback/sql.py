@@ -2,6 +2,7 @@
 
 import glob
 import re
+from collections.abc import Iterable
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from pathlib import Path
@@ -31,6 +32,11 @@ DUCKDB = Dialect('"', str.maketrans({"'": "''"}), "timestamptz")
 def duckdb_path(path: Path) -> str:
     """DuckDB reads a path as a glob."""
     return DUCKDB.text(glob.escape(str(path.resolve())))
+
+
+def duckdb_files(paths: Iterable[Path]) -> str:
+    """These Parquet files as a table, which takes no columns from the names of their folders."""
+    return f"read_parquet([{', '.join(map(duckdb_path, paths))}], hive_partitioning = false)"
 
 
 def spark_path(path: Path) -> str:

@@ -2,12 +2,12 @@
 
 from collections.abc import Iterator
 
-from lookback import building, completeness, duck, engine, shipped, sources
+from lookback import building, completeness, duck, engine, raw_manifest, shipped, sources
 from lookback.errors import LookbackError
 from lookback.modelling import versions
 from lookback.modelling.saved import SavedModel, saved_names
 from lookback.scoring.meaning import require_same_features
-from lookback.sql import DUCKDB, duckdb_path
+from lookback.sql import DUCKDB, duckdb_files
 from lookback.store import queries
 from lookback.store.online import LookbackOnlineStore
 from lookback.store.readers import column, fastest_reader, local_place
@@ -30,12 +30,14 @@ def _sources(workspace: Workspace) -> Iterator[str]:
     unbuilt, complete = sources.loaded_since_build(workspace), completeness.of_sources(workspace)
     with duck.connect(workspace) as connection:
         for table in sources.raw_tables(workspace):
-            record, path = sources.record(workspace, table), workspace.raw / table / sources.ROWS
+            folder = sources.raw_folder(workspace, table)
+            manifest = raw_manifest.read(folder)
+            record, files = manifest.record, duckdb_files(folder / file.name for file in manifest.files)
             parts = ["read in place"]
             if "query" not in record:
                 time = sources.time_column(record)
                 span = "".join(f", {end}({DUCKDB.name(time)})::date" for end in ("min", "max")) if time else ""
-                [(rows, *days)] = connection.execute(f"select count(*) {span} from {duckdb_path(path)}").fetchall()
+                [(rows, *days)] = connection.execute(f"select count(*) {span} from {files}").fetchall()
                 parts = [f"{rows:,} rows", *([f"{days[0]} to {days[1]}"] if days else [])]
                 parts += [f"last file {name}" for name in list(record.get("files", {}).values())[-1:]]
             parts += [complete[table].summary()] if table in complete else []

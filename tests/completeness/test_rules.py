@@ -6,8 +6,8 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from lookback import completeness, scaffold, sources
-from lookback.loading import raw
+from lookback import completeness, generations, scaffold
+from lookback.loading import raw, storing
 from lookback.loading.columns import Spelling
 
 END = pd.Timestamp("2021-06-27")
@@ -35,9 +35,8 @@ def judge(own, tmp_path):
         with raw.open_files(own, [tmp_path / "events.csv"], Spelling(timezone=timezone)) as upload:
             draft = raw.check(upload, "events", {"at": "timestamp"}, {"at": "at"})
             draft.record["files"] = {first_file: "events.csv"}
-            raw.write(upload.connection, draft, "from typed")
-            (own.raw / "events").mkdir(parents=True, exist_ok=True)
-            (draft.folder / sources.ROWS).replace(own.raw / "events" / sources.ROWS)
+            storing.create(upload.connection, draft.folder, draft.record, "from typed")
+            generations.switch(own.raw / "events", draft.folder.replace(generations.reserve(own.raw / "events")))
         return completeness.of_sources(own)["events"]
 
     return judged

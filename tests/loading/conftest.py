@@ -44,7 +44,7 @@ class Desk:
         sql = Template(model).render(config=lambda **_: "", loaded=bool, source=lambda *_: "raw_rows")
         with duckdb.connect() as connection:
             connection.execute("set timezone = 'UTC'")
-            connection.read_parquet(str(self.workspace.raw / "shop" / sources.ROWS)).create_view("raw_rows")
+            connection.read_parquet(str(self.workspace.raw / "shop" / "rows*.parquet")).create_view("raw_rows")
             staged = connection.sql(sqlglot.transpile(sql, read="spark", write="duckdb")[0])
             return staged.select("#1, event_time::timestamp, amount::double").order("2, 1, 3").fetchall()
 

@@ -10,8 +10,6 @@ import pandas as pd
 import pytest
 from loading.orders import NAMED, ORDERS, as_csv, expected, rows
 
-from lookback import sources
-
 CLEAN = as_csv(rows())
 JSON_LINES = "".join(json.dumps(row) + "\n" for row in rows())
 NAMES = "order_id,customer_id,ordered_at,total"
@@ -65,13 +63,13 @@ def test_the_clean_rows(desk, name):
 
 def test_quotes_that_enclose_no_cell_stay_in_its_text(desk):
     desk.add(SAME["one_quote.tsv"], *NAMED).ok()
-    assert set(pd.read_parquet(desk.workspace.raw / "shop" / sources.ROWS).note) == {
+    assert set(pd.read_parquet(desk.workspace.raw / "shop").note) == {
         "mug",
         '"Best Dad" mug',
         'frame 12"',
     }
     desk.add(SAME["backslashes.csv"], *NAMED).ok()
-    assert set(pd.read_parquet(desk.workspace.raw / "shop" / sources.ROWS).note) == {'a 12" frame, "oak"'}
+    assert set(pd.read_parquet(desk.workspace.raw / "shop").note) == {'a 12" frame, "oak"'}
 
 
 @pytest.mark.parametrize("end", ["o60,3,2020-12-2", "o6", "o60,3\n"])

@@ -10,7 +10,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from lookback import engine, scaffold, sources
+from lookback import engine, scaffold
 from lookback.errors import LookbackError
 from lookback.loading import add, append, overlap
 from lookback.loading.columns import Spelling
@@ -57,7 +57,7 @@ class Shop:
         return append.append(self.workspace, "shop", files, Spelling(), overlap.Insisting(**insisting))
 
     def rows(self):
-        stored = pd.read_parquet(self.workspace.raw / "shop" / sources.ROWS).sort_values(["at", "total"])
+        stored = pd.read_parquet(self.workspace.raw / "shop").sort_values(["at", "total"])
         return stored.assign(at=stored["at"].dt.tz_localize(None), total=stored["total"].astype(float))
 
     def has(self, frame):

@@ -13,6 +13,7 @@ from lookback.errors import LookbackError
 from lookback.loading import names, raw
 from lookback.loading.columns import Spelling
 from lookback.loading.events import parse_amount
+from lookback.loading.unusable import LATEST
 
 CLEAN = "who,at,amount,kind\n007,2020-01-13,1234.5,café\n17850,2020-02-03,-2,\n,2020-02-04,0.25,NA\n"
 ROWS = [
@@ -35,7 +36,7 @@ def load(workspace, tmp_path):
             rows = [
                 tuple(map(row.get, KINDS)) for row in upload.connection.sql("from typed").to_arrow_table().to_pylist()
             ]
-            unusable = draft.folder / raw.UNUSABLE
+            unusable = draft.folder / LATEST
             return rows, draft.summary(), pd.read_parquet(unusable) if unusable.exists() else None
 
     return read

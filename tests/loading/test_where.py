@@ -7,8 +7,6 @@ import pytest
 from jinja2 import Template
 from loading.orders import NAMED, ORDERS, as_csv, expected, rows
 
-from lookback import sources
-
 ODD = "it's {{ 1 }} {% raw %} {# ${x}; -- \\ 100%"
 
 
@@ -57,7 +55,7 @@ def test_spark_keeps_the_same_rows(desk, spark):
     for condition in CONDITIONS:
         desk.add(FILE, *NAMED, "--where", condition, "--amount-per", "order").ok()
         model = (desk.workspace.dbt_project / "models/added/shop/stg_shop__events.sql").read_text()
-        table = f"parquet.`{desk.workspace.raw / 'shop' / sources.ROWS}`"
+        table = f"parquet.`{desk.workspace.raw / 'shop'}`"
         sql = Template(model).render(config=lambda **_: "", loaded=bool, source=lambda *_, table=table: table)
         staged = {row.order_id: float(row.amount) for row in spark.sql(sql).collect()}
         assert staged == {f"o{order.number}": order.total for order in kept(condition)}, condition

@@ -1,22 +1,18 @@
 """Applying the rules to the raw tables, and keeping what they found and what the user has stated."""
 
 import json
-from collections.abc import Callable, Collection, Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass, replace
-from datetime import date, timedelta
+from datetime import date
 from pathlib import Path
 from typing import Any
 
-from lookback import sources
-from lookback.completeness import rules
+from lookback import raw_manifest, sources
+from lookback.completeness import days, rules
 from lookback.errors import LookbackError, listed
 from lookback.files import replacing
-from lookback.sql import DUCKDB, SPARK, duckdb_path
+from lookback.sql import DUCKDB, SPARK, duckdb_files
 from lookback.workspace import Workspace
-
-Query = Callable[[str], list[Any]]
-DAY = "least(cast(moment as date), date '9999-12-31')"  # a zone can push a placeholder off the calendar
-SECOND_OF_DAY = "hour(moment) * 3600 + minute(moment) * 60 + second(moment)"
 
 
 @dataclass(frozen=True)
@@ -38,8 +34,8 @@ class Completeness:
         if not self.stated and (rows := later.pop(self.before, 0)):
             yield f"{self.before} seems cut short, with {_rows(rows)}, so that day stays open."
         if later:
-            days = listed([f"{day} ({count:,})" for day, count in later.items()], 5)
-            yield f"Stored, but not counted until the data reaches them: {_rows(sum(later.values()))} dated {days}."
+            dates = listed([f"{day} ({count:,})" for day, count in later.items()], 5)
+            yield f"Stored, but not counted until the data reaches them: {_rows(sum(later.values()))} dated {dates}."
 
 
 def _rows(count: int) -> str:
@@ -51,10 +47,12 @@ def of_sources(workspace: Workspace) -> dict[str, Completeness]:
     found = {}
     for table, record in _event_tables(workspace).items():
         kept = _read(_path(workspace, table, "measured"))
-        if kept.get("version") != _version(workspace, table):
+        folder = sources.raw_folder(workspace, table)
+        if kept.get("version") != _version(folder):
             if "query" in record:
                 continue
-            kept = _measure_file(workspace, table, record)
+            kept = _measure_files(workspace, folder, kept.get("files", {}))
+            _write(_path(workspace, table, "measured"), kept)
         if kept["days"]:
             found[table] = _completeness(kept, record, _read(_path(workspace, table, "stated")))
     return found
@@ -70,12 +68,11 @@ def lines(workspace: Workspace, tables: Collection[str] | None = None) -> Iterat
                 yield f"  If the source is whole, say so with: lookback complete {table} --before DATE"
 
 
-def measure_in_place(workspace: Workspace, run: Query) -> None:
+def measure_in_place(workspace: Workspace, run: days.Query) -> None:
     """Look again at the tables whose rows only the engine can read. `run` gives the rows of Spark SQL."""
     for table, record in _event_tables(workspace).items():
         if "query" in record:
-            time, zone = SPARK.name(sources.time_column(record) or ""), SPARK.text(_timezone(record))
-            _measure(workspace, table, run, f"select from_utc_timestamp({time}, {zone}) as moment from raw.`{table}`")
+            _write(_path(workspace, table, "measured"), _measure_view(workspace, table, run))
 
 
 def state(workspace: Workspace, table: str, before: date | None) -> None:
@@ -93,51 +90,53 @@ def state(workspace: Workspace, table: str, before: date | None) -> None:
 
 def _completeness(measured: Mapping[str, Any], record: Mapping[str, Any], stated: Mapping[str, Any]) -> Completeness:
     """A stated date holds as it is until the source gets more rows, and then until they pass it."""
-    days = measured["days"]
-    found = Completeness(measured["before"], _timezone(record), sum(days.values()), {})
+    rows_by_day = measured["days"]
+    found = Completeness(measured["before"], _timezone(record), sum(rows_by_day.values()), {})
     if stated.get("origin") == _origin(record) and (stated["rows"] == found.rows or stated["before"] > found.before):
         found = replace(found, before=stated["before"], stated=True)
-    return replace(found, later_rows={day: rows for day, rows in days.items() if day >= found.before})
+    return replace(found, later_rows={day: rows for day, rows in rows_by_day.items() if day >= found.before})
 
 
-def _measure_file(workspace: Workspace, table: str, record: Mapping[str, Any]) -> dict[str, Any]:
+def _measure_files(workspace: Workspace, folder: Path, counted: Mapping[str, days.Days]) -> dict[str, Any]:
+    """`counted` has the days of the files that were measured before, which never change."""
     from lookback import duck
 
-    time, zone = DUCKDB.name(sources.time_column(record) or ""), _timezone(record)
+    manifest = raw_manifest.read(folder)
+    time, zone = DUCKDB.name(sources.time_column(manifest.record) or ""), _timezone(manifest.record)
     local = f"make_timestamp(epoch_us({time}))" if zone == "UTC" else f"timezone({DUCKDB.text(zone)}, {time})"
-    moments = f"select {local} as moment from {duckdb_path(workspace.raw / table / sources.ROWS)}"
+    if manifest.format_version == 1:  # all such tables' files have one name
+        counted = {}
     with duck.connect(workspace) as connection:
-        return _measure(workspace, table, lambda query: connection.execute(query).fetchall(), moments)
+
+        def run(query: str) -> list[Any]:
+            return connection.execute(query).fetchall()
+
+        def moments(names: list[str]) -> str:
+            return f"select {local} as moment from {duckdb_files(folder / name for name in names)}"
+
+        def moments_of(first: date, last: date) -> str:
+            holding = [name for name, own in by_file.items() if min(own) <= str(last) and max(own) >= str(first)]
+            # No zone is a day or more ahead of UTC.
+            return f"{moments(holding)} where {time} >= timestamptz '{first}' - interval 24 hours"
+
+        by_file = {
+            file.name: counted.get(file.name) or days.count(run, moments([file.name])) for file in manifest.files
+        }
+        by_day = days.combined(by_file.values())
+        return _measured(folder, by_day, days.first_incomplete(by_day, run, moments_of)) | {"files": by_file}
 
 
-def _measure(workspace: Workspace, table: str, run: Query, moments: str) -> dict[str, Any]:
-    """`moments` selects each row's local time as `moment`. The queries are the same for Spark and DuckDB."""
-    version = _version(workspace, table)
-    dated = f"(select {DAY} as day, {SECOND_OF_DAY} as second from ({moments}) as moments) as dated"
-    by_day = f"select cast(day as string), count(*), max(second) from {dated} group by day"
-    rows, last_seconds = {}, {}
-    for day, count, last_second in sorted(run(by_day)):
-        rows[date.fromisoformat(day)], last_seconds[date.fromisoformat(day)] = count, last_second
+def _measure_view(workspace: Workspace, table: str, run: days.Query) -> dict[str, Any]:
+    record = sources.record(workspace, table)
+    time, zone = SPARK.name(sources.time_column(record) or ""), SPARK.text(_timezone(record))
+    moments = f"select from_utc_timestamp({time}, {zone}) as moment from raw.`{table}`"
+    by_day = days.count(run, moments)
+    before = days.first_incomplete(by_day, run, lambda first, last: moments)
+    return _measured(sources.raw_folder(workspace, table), by_day, before)
 
-    before = None
-    if rows:
-        last = rules.last_trusted_day(rows)
-        compared = rules.days_to_compare(last, min(rows))
-        later_instants = dict(
-            run(
-                f"""select cast(day as string), count(distinct second) from {dated}
-                where day between date '{min(compared, default=last)}' and date '{last}'
-                    and second > {last_seconds[last]}
-                group by day"""
-            )
-        )
-        cut_short = rules.is_cut_short(
-            rows[last], [rows.get(day, 0) for day in compared], [later_instants.get(str(day), 0) for day in compared]
-        )
-        before = str(last if cut_short or last == date.max else last + timedelta(days=1))
-    measured = {"version": version, "before": before, "days": {str(day): count for day, count in rows.items()}}
-    _write(_path(workspace, table, "measured"), measured)
-    return measured
+
+def _measured(folder: Path, by_day: days.Days, before: str | None) -> dict[str, Any]:
+    return {"version": _version(folder), "before": before, "days": {day: rows for day, (rows, _) in by_day.items()}}
 
 
 def _event_tables(workspace: Workspace) -> dict[str, dict[str, Any]]:
@@ -158,10 +157,9 @@ def _origin(record: Mapping[str, Any]) -> str:
     return record.get("query") or next(iter(record.get("files", ())), str(record["bytes"]))
 
 
-def _version(workspace: Workspace, table: str) -> list[int]:
-    """It changes with the table's file and with the installed rules."""
-    rows = (workspace.raw / table / sources.ROWS).stat()
-    return [rows.st_size, rows.st_mtime_ns, Path(rules.__file__).stat().st_mtime_ns]
+def _version(folder: Path) -> list[str | int]:
+    """It changes with the table's rows and with the installed rules."""
+    return [raw_manifest.read(folder).version, Path(rules.__file__).stat().st_mtime_ns]
 
 
 def _path(workspace: Workspace, table: str, kind: str) -> Path:

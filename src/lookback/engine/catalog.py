@@ -4,9 +4,10 @@ import hashlib
 import json
 from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager, suppress
+from pathlib import Path
 from typing import Any
 
-from lookback import completeness, shipped, sources
+from lookback import completeness, raw_manifest, shipped, sources
 from lookback.engine import hive
 from lookback.engine.settings import Address
 from lookback.files import replacing
@@ -15,9 +16,11 @@ from lookback.workspace import Workspace
 
 RAW_SCHEMA = "raw"
 
+Run = Callable[[str], list[Any]]
+
 
 @contextmanager
-def statements(address: Address) -> Iterator[Callable[[str], list[Any]]]:
+def statements(address: Address) -> Iterator[Run]:
     with closing(hive.connect(address)) as connection:
         cursor = connection.cursor()
 
@@ -29,23 +32,56 @@ def statements(address: Address) -> Iterator[Callable[[str], list[Any]]]:
 
 
 def register(workspace: Workspace, address: Address) -> None:
-    """Declare the raw tables whose columns the catalog does not know yet. Dropping one leaves its files."""
+    """Point the catalog at the current generation of each raw table. Dropping one leaves its files."""
     path = workspace.engine / "registered.json"
-    place = workspace.endpoint and address.thrift["host"]
-    wanted = {table: [place, sources.definition(workspace, table)] for table in sources.raw_tables(workspace)}
+    host = workspace.endpoint and address.thrift["host"]
+    wanted = {table: _entry(workspace, table, host) for table in sources.raw_tables(workspace)}
     known = json.loads(path.read_text()) if path.exists() else {}
     if not (changed := [table for table in wanted if known.get(table) != wanted[table]]):
         return
+    # Whatever a killed command leaves of a definition, the next must not take it for known.
+    defined = {table: known[table] for table in wanted if known.get(table, [])[:-1] == wanted[table][:-1]}
+    _save(path, defined)
     with statements(address) as run:
-        run(f"create schema if not exists {RAW_SCHEMA}")
-        views = {name for _, name, _ in run(f"show views in {RAW_SCHEMA}")}
         for table in changed:
-            name, folder = f"{RAW_SCHEMA}.`{table}`", SPARK.text(str(workspace.raw / table))
-            run(f"drop {'view' if table in views else 'table'} if exists {name}")
-            query = sources.record(workspace, table).get("query")
-            run(f"create view {name} as {query}" if query else f"create table {name} using parquet location {folder}")
+            _, query, _, folder = wanted[table]
+            if table not in defined or not (query or _move(run, table, folder)):
+                _declare(run, table, query=query, folder=folder)
+    _save(path, wanted)
+
+
+def _entry(workspace: Workspace, table: str, host: object) -> list[Any]:
+    """All but the last item, the folder, make up the table's definition."""
+    folder = sources.raw_folder(workspace, table)
+    manifest = raw_manifest.read(folder)
+    return [host, manifest.record.get("query"), [*map(list, manifest.columns.items())], str(folder)]
+
+
+def _move(run: Run, table: str, folder: str) -> bool:
+    """This leaves no moment without the table. It fails if someone has dropped it."""
+    from pyhive.exc import OperationalError
+
+    try:
+        run(f"alter table {RAW_SCHEMA}.`{table}` set location {SPARK.text(folder)}")
+    except OperationalError:
+        return False
+    return True
+
+
+def _declare(run: Run, table: str, *, query: str | None, folder: str) -> None:
+    run(f"create schema if not exists {RAW_SCHEMA}")
+    name, views = f"{RAW_SCHEMA}.`{table}`", {name for _, name, _ in run(f"show views in {RAW_SCHEMA}")}
+    run(f"drop {'view' if table in views else 'table'} if exists {name}")
+    run(
+        f"create view {name} as {query}"
+        if query
+        else f"create table {name} using parquet location {SPARK.text(folder)}"
+    )
+
+
+def _save(path: Path, entries: dict[str, list[Any]]) -> None:
     with replacing(path) as draft:
-        draft.write_text(json.dumps(wanted))
+        draft.write_text(json.dumps(entries))
 
 
 def measure_in_place(workspace: Workspace, address: Address) -> None:

@@ -11,8 +11,8 @@ from lookback.files import locked, scratch
 from lookback.loading import names, order_totals, overlap, packing, raw, reading
 from lookback.loading.columns import Spelling
 from lookback.loading.events import Arithmetic
+from lookback.loading.stored import Stored
 from lookback.progress import step
-from lookback.sql import DUCKDB, duckdb_path
 from lookback.workspace import Workspace
 
 
@@ -37,18 +37,15 @@ def append(
         if not any(path.stat().st_size for path in files.values()):
             return nothing
 
-        stored = workspace.raw / name / sources.ROWS
         spelling = replace(spelling, **record["spelling"], sheet=spelling.sheet or record["sheet"])
         spelling = replace(spelling, usual_headers=list(record["renames"]))
         with step(f"Adding to {name}"), raw.open_files(workspace, list(files.values()), spelling) as upload:
             if not upload.connection.execute("(select 1 from file limit 1) union select 1 from broken").fetchall():
                 return nothing
-            time = DUCKDB.name(sources.time_column(record) or "")
-            extent = f"select count(*), min({time})::date from {duckdb_path(stored)}"
-            [(before, first_day)] = upload.connection.execute(extent).fetchall()
+            stored = Stored.open(upload.connection, sources.raw_folder(workspace, name))
             renames = _renames(upload, record)
             kinds = {upload.column(header): kind for header, kind in record["kinds"].items()}
-            draft = raw.check(upload, name, kinds, renames, first_day=first_day)
+            draft = raw.check(upload, name, kinds, renames, first_day=stored.first_day())
             if "order_total" in record and not insisting.force:
                 _require_one_line_for_each_order(upload, record)
             known = record["renames"].values()
@@ -60,8 +57,10 @@ def append(
                 "renames": record["renames"] | new_columns,
             }
             draft = overlap.merge(upload, replace(draft, record=record), insisting, stored)
-            raw.publish(workspace, [draft], adding=True)
-    return "\n  ".join([f"Added {draft.rows - before:,} rows to raw.{name}. It has {draft.rows:,}.", *draft.notes])
+            raw.publish(workspace, [draft])
+    return "\n  ".join(
+        [f"Added {draft.rows - stored.manifest.rows:,} rows to raw.{name}. It has {draft.rows:,}.", *draft.notes]
+    )
 
 
 def _require_one_line_for_each_order(upload: raw.Upload, record: Mapping[str, Any]) -> None:

@@ -9,7 +9,7 @@ from pathlib import Path
 from lookback import sources
 from lookback.errors import LookbackError
 from lookback.files import locked
-from lookback.loading import names, overlap, raw, reading
+from lookback.loading import names, overlap, raw, reading, storing
 from lookback.loading.columns import Spelling
 from lookback.progress import step
 from lookback.sources import KnownTable
@@ -49,7 +49,8 @@ def _prepare(upload: raw.Upload, table: KnownTable, insisting: overlap.Insisting
     draft = raw.check(upload, table.name, kinds, declared | names.distinct_names(others, table.kinds), words)
     if len(upload.parts) > 1 and sources.time_column(draft.record):
         return overlap.merge(upload, draft, insisting)
-    return raw.write(upload.connection, draft, "from typed")
+    storing.create(upload.connection, draft.folder, draft.record, "from typed")
+    return draft
 
 
 def _match(known: Sequence[KnownTable], paths: Sequence[Path]) -> dict[str, list[Path]]:

@@ -139,4 +139,4 @@ def narrowest_decimal(connection: DuckDBPyConnection, table: str, column: str) -
         f"""select max(length(split_part(digits, '.', 1))), max(length(rtrim(split_part(digits, '.', 2), '0')))
         from (select cast(abs(value) as varchar) as digits from ({values}))"""
     ).fetchall()
-    return f"decimal({max(18, (whole or 0) + (places or 0))}, {places or 0})"
+    return f"DECIMAL({max(18, (whole or 0) + (places or 0))},{places or 0})"  # as DuckDB describes it

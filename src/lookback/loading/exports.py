@@ -1,22 +1,25 @@
 """A source's rows as a series of exports: what is stored, and then each file of a command in turn.
 
-All of them stand in the view `exported`, where `__export` is a row's place in that series and `__row` tells the rows
-of one export apart. So files are judged in the same way whether they come in one command or in several.
+The view `exported` has the files' rows, and the stored rows that they could repeat. `__export` is a row's place in that
+series and `__row` tells the rows of one export apart. So files are judged in the same way whether they come in one
+command or in several.
 """
 
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 from functools import cached_property
-from pathlib import Path
 from typing import Any
 
 from duckdb import DuckDBPyConnection
 
 from lookback import sources
+from lookback.loading import summaries
 from lookback.loading.raw import Draft, Upload
-from lookback.sql import DUCKDB, duckdb_path
+from lookback.loading.stored import Stored
+from lookback.sql import DUCKDB
 
 STORED = -1
+MINUTE, DAY = 60 * 10**6, 86_400 * 10**6  # in microseconds
 
 
 @dataclass(frozen=True)
@@ -36,27 +39,34 @@ class Exports:
     connection: DuckDBPyConnection
     record: Mapping[str, Any]
     series: list[Export]
+    stored: Stored | None
 
     @classmethod
-    def open(cls, upload: Upload, draft: Draft, stored: Path | None) -> "Exports":
+    def open(cls, upload: Upload, draft: Draft, stored: Stored | None) -> "Exports":
         connection, renames = upload.connection, draft.renames
         described = {
             number: (part.name, [DUCKDB.name(renames[header]) for header in part.headers if header in renames])
             for number, part in enumerate(upload.parts)
         }
-        rows = "from usable"
-        if stored:
-            table = f"read_parquet({duckdb_path(stored)}, hive_partitioning = false)"
-            described[STORED] = ("the stored rows", list(map(DUCKDB.name, connection.sql(f"from {table}").columns)))
-            numbered = f"select *, {STORED} as __export, file_row_number as __row from {table}"
-            rows = f"({numbered}) union all by name ({rows})"
-        connection.execute(f"create view exported as {rows}")
-
         time = DUCKDB.name(sources.time_column(draft.record) or "")
         extent = f"count(*), epoch_us(min({time})), epoch_us(max({time}))"
-        spans = f"select __export, {extent} from exported group by 1 order by 1"
+        spans = f"select __export, {extent} from usable group by 1 order by 1"
         series = [Export(number, *described[number], *span) for number, *span in connection.execute(spans).fetchall()]
-        return cls(connection, draft.record, series)
+
+        rows = "from usable"
+        if stored:
+            if draft.record["row_key"]:
+                near = stored.rows(stored.files_with_keys_of("usable"))
+            else:
+                first, last = min(export.first for export in series), max(export.last for export in series)
+                near = stored.rows_between(first - DAY, last + DAY)
+            rows = f"(select *, {STORED} as __export from ({near})) union all by name ({rows})"
+            columns = list(map(DUCKDB.name, stored.manifest.columns))
+            series.insert(
+                0, Export(STORED, "the stored rows", columns, stored.manifest.rows, stored.first, stored.last)
+            )
+        connection.execute(f"create view exported as {rows}")
+        return cls(connection, draft.record, series, stored)
 
     @cached_property
     def headers(self) -> dict[str, str]:
@@ -72,16 +82,7 @@ class Exports:
         return [DUCKDB.name(self.record["renames"][header]) for header in self.record["row_key"]]
 
     def typed(self, *kinds: str) -> list[str]:
-        """The columns of these kinds that say what happened.
-
-        One that only filters rows, such as a status, can move on from export to export, and is not among them.
-        """
-        filters = self.record.get("filter_columns", ())
-        return [
-            DUCKDB.name(self.record["renames"][header])
-            for header, kind in self.record["kinds"].items()
-            if kind in kinds and header not in filters
-        ]
+        return list(map(DUCKDB.name, summaries.typed_columns(self.record, *kinds)))
 
     def named(self, number: int) -> Export:
         return next(export for export in self.series if export.number == number)

@@ -1,5 +1,6 @@
 """A Spark table or a Parquet path that is read where it lies. The raw table is then a view of it."""
 
+import shutil
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -9,7 +10,7 @@ import pyarrow.parquet as pq
 
 from lookback import engine, sources
 from lookback.errors import LookbackError
-from lookback.loading import columns, lake_tables, raw
+from lookback.loading import columns, lake_tables, raw, storing
 from lookback.sql import DUCKDB, SPARK, spark_path
 from lookback.workspace import Workspace
 
@@ -82,8 +83,10 @@ class Outside:
         query = f"select * from (select {select} from {self.relation}) where {usual}"
         note = f"They are read in place at each build, but for any without a date in {first} to {last}."
         view = replace(draft, rows=self.rows, notes=(note,), record=draft.record | {"query": query})
-        (view.folder / raw.UNUSABLE).unlink(missing_ok=True)
-        return raw.write(upload.connection, view, "from typed limit 0")
+        shutil.rmtree(view.folder)  # it holds the sample
+        view.folder.mkdir()
+        storing.create(upload.connection, view.folder, view.record, "from typed limit 0")
+        return view
 
     def _require_whole_ids(self, workspace: Workspace, kinds: Mapping[str, str]) -> None:
         """All rows are checked, as one id that has lost digits is already somebody else's."""

@@ -6,13 +6,11 @@ copy in an earlier one.
 """
 
 from dataclasses import dataclass, replace
-from pathlib import Path
-
-import pyarrow as pa
 
 from lookback.errors import LookbackError
-from lookback.loading import likeness, raw
-from lookback.loading.exports import Export, Exports
+from lookback.loading import likeness, raw, storing, summaries
+from lookback.loading.exports import DAY, MINUTE, STORED, Export, Exports
+from lookback.loading.stored import Stored
 from lookback.sql import DUCKDB
 
 # Rows that are equal by chance are few, and lie among others that are not. A period that was exported again is whole.
@@ -20,7 +18,6 @@ FEWEST_EVENTS_OF_A_PERIOD = 5
 LEAST_SHARE_OF_A_PERIOD = 0.9
 FEWEST_ROWS_OF_A_PATTERN = 20
 FEWEST_ALTERED_ROWS = 3
-MINUTE, DAY = 60 * 10**6, 86_400 * 10**6  # in microseconds
 CURE = (
     "Cut the overlap out, or add the source again with --row-key, so that a later row replaces an earlier one. "
     "If they are all new events, pass --keep-repeats."
@@ -39,9 +36,9 @@ BY_DEFAULT = Insisting()
 
 
 def merge(
-    upload: raw.Upload, draft: raw.Draft, insisting: Insisting = BY_DEFAULT, stored: Path | None = None
+    upload: raw.Upload, draft: raw.Draft, insisting: Insisting = BY_DEFAULT, stored: Stored | None = None
 ) -> raw.Draft:
-    """Make the view `typed` hold the stored rows and the upload's, each once, and write it as the draft's table."""
+    """Write the stored rows and the upload's, each once, as the draft's table. `typed` gets those that are new."""
     exports = Exports.open(upload, draft, stored)
     connection = exports.connection
     if exports.key:
@@ -59,23 +56,55 @@ def merge(
         _match_by_values(exports)
 
     [(repeated,)] = connection.execute("select count(*) - count(distinct __group) from versions").fetchall()
-    connection.execute(f"create or replace view typed as {_latest_versions(exports, bool(repeated))}")
+    _settle_versions(exports)
+    distinct_events = _stay_distinct_events(exports)
+    if stored:
+        storing.extend(stored, draft.folder, draft.record, distinct_events=distinct_events)
+    else:
+        storing.create(connection, draft.folder, draft.record, "from typed", distinct_events=distinct_events)
     notes = [f"{repeated:,} rows were in an earlier export too, and count once."] if repeated else []
     rows = sum(export.rows for export in exports.series) - repeated
-    return raw.write(connection, replace(draft, rows=rows, notes=(*notes, *draft.notes)), "from typed")
+    return replace(draft, rows=rows, notes=(*notes, *draft.notes))
 
 
-def _latest_versions(exports: Exports, any_repeated: bool) -> str:
-    """A row has the values of its last export, and keeps those of columns that the later ones lack."""
-    single = "select * exclude (__export, __row) from exported"
-    if not any_repeated:
-        return single
-    latest = []
-    for column in map(DUCKDB.name, exports.connection.sql(single).columns):
+def _settle_versions(exports: Exports) -> None:
+    """Make the view `typed`, of the rows to be stored, and the table `replaced`, of the stored rows that give way.
+
+    A row has the values of its last export, and keeps those of columns that the later ones lack. If that leaves it as
+    it is stored, it is in neither.
+    """
+    connection = exports.connection
+    single = f"select * exclude (__export, __row) from (from exported where __export != {STORED})"
+    if not connection.execute("from versions limit 1").fetchall():
+        connection.execute(f"create or replace view typed as {single}")
+        connection.execute(f"create table replaced as select __row, {exports.time} from usable limit 0")
+        return
+    columns, latest = list(map(DUCKDB.name, connection.sql(single).columns)), []
+    for column in columns:
         having = [export.number for export in exports.series if column in export.columns]
         latest.append(f"arg_max_null({column}, __export) filter (list_contains({having}, __export)) as {column}")
-    return f"""{single} anti join versions using (__export, __row)
-        union all select {", ".join(latest)} from exported join versions using (__export, __row) group by __group"""
+    same = " and ".join(f"latest.{column} is not distinct from matched.{column}" for column in columns)
+    connection.execute(
+        f"""create table matched as from exported join versions using (__export, __row);
+        create table latest as select __group, {", ".join(latest)} from matched group by __group;
+        create table unchanged as
+        select __group, min(__row) as __row from latest join matched using (__group)
+        where __export = {STORED} and {same} group by __group;
+        create table replaced as
+        select __row, {exports.time} from matched anti join unchanged using (__row) where __export = {STORED};
+        create or replace view typed as {single} anti join versions using (__export, __row)
+        union all select * exclude (__group) from latest anti join unchanged using (__group)"""
+    )
+
+
+def _stay_distinct_events(exports: Exports) -> bool:
+    """Whether no two rows of the table will share their ids and time."""
+    if "files" not in exports.record or (exports.stored and not exports.stored.manifest.distinct_events):
+        return False
+    rows = "from typed"
+    if exports.stored:
+        rows += f" union all by name from exported anti join replaced using (__row) where __export = {STORED}"
+    return summaries.are_distinct_events(exports.connection, exports.record, rows)
 
 
 def _require_key(exports: Exports) -> None:
@@ -162,7 +191,9 @@ def _compare_rows(exports: Exports, spans: list[dict[str, int]]) -> None:
     A row is `repeated` if an earlier export has it. Otherwise it is `altered` if one has its ids and time with other
     values, and `moved` if one has its ids and values a little earlier or later, as when seconds or a zone were lost.
     """
-    exports.connection.register("spans", pa.Table.from_pylist(spans))
+    listed = ", ".join("({number}, {opens}, {closes})".format(**span) for span in spans)
+    exports.connection.execute("create table spans (number integer, opens bigint, closes bigint)")
+    exports.connection.execute(f"insert into spans values {listed}")
     shared_from = min(span["opens"] for span in spans) - DAY  # spares reading the rows before
 
     ids, values = exports.typed("id"), exports.typed("decimal", "string", "date", "flag", "label")
@@ -172,7 +203,7 @@ def _compare_rows(exports: Exports, spans: list[dict[str, int]]) -> None:
     exports.connection.execute(
         f"""create table compared as
         with near as (
-            select __export, __row, epoch_us({exports.time}) as instant, {known} as known, {_event(exports)} as event,
+            select __export, __row, epoch_us({exports.time}) as instant, {known} as known, {summaries.event(exports.record)} as event,
                 row({", ".join([exports.time, *ids, *values])}) as content,
                 hash({", ".join(["0", *ids, *values])}) as timeless
             from (from exported where {exports.time} >= make_timestamptz({shared_from}))
@@ -197,28 +228,27 @@ def _compare_rows(exports: Exports, spans: list[dict[str, int]]) -> None:
     )
 
 
-def _event(exports: Exports) -> str:
-    return f"hash({', '.join([exports.time, *exports.typed('id')])})"
-
-
 def _one_row_for_each_event(exports: Exports, export: Export) -> bool:
     """Whether no export up to this one has two rows with the same ids and time. Then those say which row it is."""
-    [(rows, events)] = exports.connection.execute(
-        f"select count(*), count(distinct (__export, {_event(exports)})) from exported where __export <= ?",
-        [export.number],
+    if exports.stored and not exports.stored.manifest.distinct_events:
+        return False
+    [(are_distinct,)] = exports.connection.execute(
+        f"""select count(*) = count(distinct (__export, {summaries.event(exports.record)}))
+        from usable where __export <= {export.number}"""
     ).fetchall()
-    return rows == events and rows - export.rows >= FEWEST_ROWS_OF_A_PATTERN
+    earlier_rows = sum(earlier.rows for earlier in exports.series if earlier.number < export.number)
+    return are_distinct and earlier_rows >= FEWEST_ROWS_OF_A_PATTERN
 
 
 def _repeats_a_period(exports: Exports, export: Export) -> bool:
     [(events, repeated, earlier)] = exports.connection.execute(
-        """with period as (
+        f"""with period as (
             select min(instant) as opens, max(instant) as closes, count(distinct event) as events, count(*) as repeated
-            from compared where __export = $1 and repeated
+            from compared where __export = {export.number} and repeated
         )
         select events, period.repeated, count(*)
-        from period join compared on instant between opens and closes and __export < $1 and not compared.repeated
-        group by all""",
-        [export.number],
+        from period join compared on instant between opens and closes
+        where __export < {export.number} and not compared.repeated
+        group by all"""
     ).fetchall()
     return events >= FEWEST_EVENTS_OF_A_PERIOD and repeated >= LEAST_SHARE_OF_A_PERIOD * earlier

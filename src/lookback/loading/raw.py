@@ -1,8 +1,6 @@
 """Turning a file into a raw table: checked, typed and stored as Parquet, with unusable rows kept apart."""
 
-import json
 import os
-import uuid
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -13,15 +11,14 @@ from zoneinfo import available_timezones
 
 from duckdb import DuckDBPyConnection
 
-from lookback import duck, engine, sources
+from lookback import duck, engine, generations
 from lookback.errors import LookbackError
 from lookback.files import scratch
-from lookback.loading import columns, decimals, faults, instants, names, reading
+from lookback.loading import columns, decimals, faults, instants, names, reading, storing, unusable
 from lookback.loading.columns import Spelling
 from lookback.sql import DUCKDB
 from lookback.workspace import Workspace
 
-UNUSABLE = "_unusable.parquet"
 SPARK_READS = ("VARCHAR", "BOOLEAN", "TINYINT", "SMALLINT", "INTEGER", "BIGINT", "FLOAT", "DOUBLE", "DECIMAL", "DATE")
 
 Words = Mapping[str, Mapping[str, int]]
@@ -50,7 +47,7 @@ class Upload:
 
 @dataclass(frozen=True)
 class Draft:
-    """A raw table that is ready to publish. Its rows are also the view `typed` of the upload's connection."""
+    """A raw table that is ready to publish. Its new rows are also the view `typed` of the upload's connection."""
 
     name: str
     folder: Path
@@ -87,7 +84,7 @@ def check(
 ) -> Draft:
     """Keep the columns in `renames`, and type those in `kinds`. `words` says how a flag is spelt, if not yes or no.
 
-    `first_day` is that of the rows that these will join. The draft has no file until `write` gives it one.
+    `first_day` is that of the rows that these will join. The draft has no rows on disk yet.
     """
     connection = upload.connection
     for part in upload.parts:
@@ -113,8 +110,8 @@ def check(
     folder = upload.scratch / table
     folder.mkdir()
     if notes:
-        _write_unusable(upload, renames, folder / UNUSABLE)
-        notes.append(f"They are left out, and kept in data/raw/{table}/{UNUSABLE}.")
+        unusable.write(connection, renames, folder)
+        notes.append(f"They are left out, and kept in data/raw/{table}/{unusable.LATEST}.")
     stored = {header: slots.get(header, DUCKDB.name(header)) for header in upload.types if header in renames}
     for header in stored.keys() - slots.keys():
         if not upload.types[header].startswith(SPARK_READS):
@@ -125,7 +122,6 @@ def check(
         create view typed as select * exclude (__export, __row) from usable"""
     )
     record = {
-        "format_version": sources.FORMAT_VERSION,
         "bytes": sum(path.stat().st_size for path in upload.paths),
         "kinds": kinds,
         "renames": renames,
@@ -138,35 +134,17 @@ def check(
 
 def prepare(upload: Upload, table: str, kinds: Mapping[str, str], renames: Mapping[str, str]) -> Draft:
     """Check the upload, and write all its usable rows."""
-    return write(upload.connection, check(upload, table, kinds, renames), "from typed")
-
-
-def write(connection: DuckDBPyConnection, draft: Draft, rows: str) -> Draft:
-    renames = draft.record["renames"]
-    numbers = [DUCKDB.name(renames[header]) for header, kind in draft.record["kinds"].items() if kind == "decimal"]
-    narrowed = [
-        f"cast({number} as {decimals.narrowest_decimal(connection, 'typed', number)}) as {number}" for number in numbers
-    ]
-    if narrowed:
-        rows = f"select * replace ({', '.join(narrowed)}) from ({rows})"
-    footer = f"kv_metadata {{{sources.RECORD_KEY}: {DUCKDB.text(json.dumps(draft.record))}}}"
-    connection.execute(f"copy ({rows}) to {DUCKDB.text(str(draft.folder / sources.ROWS))} (format parquet, {footer})")
+    draft = check(upload, table, kinds, renames)
+    storing.create(upload.connection, draft.folder, draft.record, "from typed")
     return draft
 
 
-def publish(workspace: Workspace, drafts: Sequence[Draft], *, adding: bool = False) -> None:
-    """Replace the raw tables of these names. When `adding`, the unusable rows of earlier files stay."""
+def publish(workspace: Workspace, drafts: Sequence[Draft]) -> None:
+    """Make each draft the current generation of its raw table."""
     engine.reach(workspace)  # first, so that an engine that cannot start leaves the tables as they were
     for draft in drafts:
-        folder = workspace.raw / draft.name
-        folder.mkdir(parents=True, exist_ok=True)
-        if not adding:
-            for earlier in folder.glob("_unusable*"):
-                earlier.unlink()
-        elif (folder / UNUSABLE).exists() and (draft.folder / UNUSABLE).exists():
-            (folder / UNUSABLE).rename(folder / f"_unusable_{uuid.uuid4().hex[:8]}.parquet")
-        for file in sorted(draft.folder.iterdir()):
-            file.replace(folder / file.name)
+        link = workspace.raw / draft.name
+        generations.switch(link, draft.folder.replace(generations.reserve(link)))
     engine.announce(workspace)
 
 
@@ -208,11 +186,3 @@ def _typed_values(upload: Upload, kinds: Mapping[str, str], words: Words) -> tup
         "times_in_utc": spelling.times_in_utc,
     }
     return {header: value(header) for header in kinds}, usual
-
-
-def _write_unusable(upload: Upload, kept: Collection[str], path: Path) -> None:
-    """Parquet keeps the text exactly, and no spreadsheet runs it. Spark skips files whose names start with _."""
-    own = ", ".join(map(DUCKDB.name, kept))
-    rows = f"""select __fault as why_unusable, {own} from judged where __fault is not null union all by name
-        select format('broken JSON in {{}} line {{}}: {{}}', file, line, text) as why_unusable from broken"""
-    upload.connection.execute(f"copy ({rows}) to {DUCKDB.text(str(path))} (format parquet)")

@@ -65,7 +65,7 @@ def read(
     # DuckDB would prepare the long expressions that type the values once for each branch of a view.
     kind = "table" if len(selects) > 1 else "view"
     connection.execute(f"create {kind} file as {' union all by name '.join(selects)}")
-    types = _columns(connection, "file")
+    types = column_types(connection, "file")
     return {header: types[header] for header in headers}, list(parts.values())
 
 
@@ -139,7 +139,7 @@ def _read_part(
 
 def _twins_settled(connection: duckdb.DuckDBPyConnection, part: str, usual: Sequence[str]) -> dict[str, str]:
     """Of columns that share a header, the first goes by it if they are all equal, as after a join."""
-    headers = list(_columns(connection, part))
+    headers = list(column_types(connection, part))
     renames: dict[str, str] = {}
     for name in {names.as_written(header).lower() for header in headers if names.PLACE.search(header)}:
         first, *others = (header for header in headers if names.as_written(header).lower() == name)
@@ -160,7 +160,7 @@ def _partitions(file: Path) -> dict[str, str]:
     return {name: DUCKDB.text(value) for name, value in pairs if name}
 
 
-def _columns(connection: duckdb.DuckDBPyConnection, table: str) -> dict[str, str]:
+def column_types(connection: duckdb.DuckDBPyConnection, table: str) -> dict[str, str]:
     return {name: kind for name, kind, *_ in connection.execute(f"describe {table}").fetchall()}
 
 
