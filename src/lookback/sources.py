@@ -64,7 +64,7 @@ def _declared(path: Path, folder: str | None) -> Iterator[KnownTable]:
 
 @lru_cache(maxsize=256)
 def _parsed(text: str) -> dict[str, Any]:
-    return yaml.safe_load(text)
+    return yaml.load(text, getattr(yaml, "CSafeLoader", yaml.SafeLoader))  # that in C is ten times as fast
 
 
 def _meta(node: dict[str, Any]) -> dict[str, Any]:

@@ -61,17 +61,15 @@ class Exports:
                 first, last = min(export.first for export in series), max(export.last for export in series)
                 near = stored.rows_between(first - DAY, last + DAY)
             rows = f"(select *, {STORED} as __export from ({near})) union all by name ({rows})"
-            columns = list(map(DUCKDB.name, stored.manifest.columns))
-            series.insert(
-                0, Export(STORED, "the stored rows", columns, stored.manifest.rows, stored.first, stored.last)
-            )
+            columns, count = list(map(DUCKDB.name, stored.manifest.columns)), stored.manifest.rows
+            series.insert(0, Export(STORED, "the stored rows", columns, count, stored.first, stored.last))
         connection.execute(f"create view exported as {rows}")
         return cls(connection, draft.record, series, stored)
 
     @cached_property
     def headers(self) -> dict[str, str]:
-        """What the user calls each column."""
-        return {DUCKDB.name(column): header for header, column in self.record["renames"].items()}
+        """What the user calls each stored column, by its name without quotes."""
+        return {column: header for header, column in self.record["renames"].items()}
 
     @property
     def time(self) -> str:

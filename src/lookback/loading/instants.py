@@ -5,7 +5,6 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import lru_cache
 
-import pyarrow as pa
 from duckdb import DuckDBPyConnection
 from duckdb.func import FunctionNullHandling, PythonUDFType
 
@@ -82,6 +81,8 @@ def _local(naive: str, zone: str | None) -> str:
 
 def _register(connection: DuckDBPyConnection, order: str | None, home: str | None) -> str:
     """Make `dates.iso` a function of the connection, and return its name."""
+    import pyarrow as pa
+
     iso = lru_cache(maxsize=2**16)(lambda text: dates.iso(text, order, home) if text else None)
 
     def isos(texts: pa.ChunkedArray) -> pa.Array:

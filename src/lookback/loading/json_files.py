@@ -1,13 +1,11 @@
 """JSON files: an object on each line, or one document that holds a list of them."""
 
-import io
 import json
 import shutil
 from collections.abc import Collection, Iterator
 from pathlib import Path
 
 import duckdb
-import pyarrow as pa
 
 from lookback.errors import LookbackError
 from lookback.loading import layout, names, nested, packing
@@ -50,6 +48,8 @@ def read(
     empty = connection.execute(f"select rowid from {table} where coalesce({own}) is null").fetchall()
     if empty:
         found = list(_lines_at(file, {place for (place,) in empty}, path.name))
+        import pyarrow as pa
+
         connection.from_arrow(pa.Table.from_pylist(found)).insert_into("broken")
 
 
@@ -97,7 +97,7 @@ def _key_of_rows(connection: duckdb.DuckDBPyConnection) -> str | None:
 
 def _lines_at(file: Path, places: Collection[int], name: str) -> Iterator[dict[str, object]]:
     """DuckDB gives a row for each line that is not blank."""
-    with io.BufferedReader(packing.open_bytes(file)) as stream:
+    with packing.open_bytes(file) as stream:
         filled = ((number, line) for number, line in enumerate(stream, 1) if line.strip())
         for place, (number, line) in enumerate(filled):
             if place in places:

@@ -63,7 +63,7 @@ def _blanks(exports: Exports, column: str) -> Iterator[Difference]:
         nearly_all_gone = usual >= 0.2 and now <= usual / 10
         partly_gone = usual == 1 and now <= 0.75
         if (usual == 1 and now == 0) or (missing >= FEWEST_MISSING_VALUES and (nearly_all_gone or partly_gone)):
-            header = exports.headers[DUCKDB.name(column)]
+            header = exports.headers[column]
             yield number, f"{header!r} is blank in {1 - now:.0%} of its rows, and was in {1 - usual:.0%} of theirs"
 
 
@@ -79,7 +79,7 @@ def _scale(exports: Exports, column: str) -> Iterator[Difference]:
             typical = f"{math.exp(now):,.2f} in it and {math.exp(usual):,.2f} in them"
             yield (
                 number,
-                f"a typical value of {exports.headers[DUCKDB.name(column)]!r} is {typical}, as in another unit",
+                f"a typical value of {exports.headers[column]!r} is {typical}, as in another unit",
             )
 
 
@@ -97,7 +97,7 @@ def _distinct_ids(exports: Exports, column: str, *, sample: bool = False) -> str
 
 
 def _any_two_spellings(exports: Exports, column: str) -> bool:
-    """Whether an id of the files has the core of another id. That is rare, and far quicker to rule out than to judge."""
+    """Whether an id of the files has the core of another id. That is rare, and quick to rule out."""
     new = f"select distinct {DUCKDB.name(column)} as id from usable"
     return bool(
         exports.connection.execute(
@@ -135,7 +135,7 @@ def _respelt_ids(exports: Exports, column: str) -> Iterator[Difference]:
         share = respelt / max(recognized, 1)
         if (zeros or share >= LEAST_RESPELT_SHARE) and share > 10 * usual_share:
             how = "have lost or gained leading zeros" if zeros else "are spelt another way"
-            header = exports.headers[DUCKDB.name(column)]
+            header = exports.headers[column]
             yield number, f"{respelt:,} ids in {header!r} {how}, such as {example[0][:60]!r} for {example[1][:60]!r}"
         usual_share = max(usual_share, own_share)
 
@@ -144,7 +144,7 @@ def _other_kind_of_id(exports: Exports, column: str) -> Iterator[Difference]:
     """Addresses in place of numbers, or a new prefix: no id has the make-up of any earlier one."""
     if any(_unseen_make_ups(exports, _distinct_ids(exports, column, sample=True))):
         for number, example, earlier in _unseen_make_ups(exports, _distinct_ids(exports, column)):
-            header = exports.headers[DUCKDB.name(column)]
+            header = exports.headers[column]
             yield number, f"its ids in {header!r} are like {example[:60]!r}, not {earlier[:60]!r}"
 
 

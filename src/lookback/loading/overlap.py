@@ -132,7 +132,8 @@ def _match_by_key(exports: Exports) -> None:
 
 
 def _require_nothing_erased(exports: Exports) -> None:
-    for column in exports.typed("id", "decimal"):
+    for name in summaries.typed_columns(exports.record, "id", "decimal"):
+        column = DUCKDB.name(name)
         erasing = exports.connection.execute(
             f"""select __export, count(*) from (
                 select __export from exported join versions using (__export, __row)
@@ -140,7 +141,7 @@ def _require_nothing_erased(exports: Exports) -> None:
             ) group by 1 order by 1 limit 1"""
         ).fetchall()
         for number, rows in erasing:
-            reason = f"{rows:,} of its rows would replace a value of {exports.headers[column]!r} by a blank"
+            reason = f"{rows:,} of its rows would replace a value of {exports.headers[name]!r} by a blank"
             raise likeness.refusal(exports.named(number), reason)
 
 
@@ -186,7 +187,7 @@ def _shared_spans(exports: Exports) -> list[dict[str, int]]:
 
 
 def _compare_rows(exports: Exports, spans: list[dict[str, int]]) -> None:
-    """Make the table `compared`, of the rows that lie within a day of these spans.
+    """Make the table `compared`, of the files' rows within a day of these spans, and the stored ones like them.
 
     A row is `repeated` if an earlier export has it. Otherwise it is `altered` if one has its ids and time with other
     values, and `moved` if one has its ids and values a little earlier or later, as when seconds or a zone were lost.
@@ -203,13 +204,23 @@ def _compare_rows(exports: Exports, spans: list[dict[str, int]]) -> None:
     exports.connection.execute(
         f"""create table compared as
         with near as (
-            select __export, __row, epoch_us({exports.time}) as instant, {known} as known, {summaries.event(exports.record)} as event,
+            select __export, __row, epoch_us({exports.time}) as instant, {known} as known,
+                {summaries.event(exports.record)} as event,
                 row({", ".join([exports.time, *ids, *values])}) as content,
                 hash({", ".join(["0", *ids, *values])}) as timeless
             from (from exported where {exports.time} >= make_timestamptz({shared_from}))
             semi join spans on epoch_us({exports.time}) between opens - {DAY} and closes + {DAY}
         ),
-        numbered as (select *, row_number() over (partition by __export, content order by __row) as copy from near),
+        -- One late row makes a long span, whose other stored rows are of no account.
+        related as (
+            from near
+            where __export != {STORED}
+                or timeless in (select timeless from near where __export != {STORED})
+                or event in (select event from near where __export != {STORED})
+        ),
+        numbered as (
+            select *, row_number() over (partition by __export, content order by __row) as copy from related
+        ),
         matched as (
             select *, min(__export) over same as first_export, max(__export) over same as last_export
             from numbered
@@ -245,10 +256,13 @@ def _repeats_a_period(exports: Exports, export: Export) -> bool:
         f"""with period as (
             select min(instant) as opens, max(instant) as closes, count(distinct event) as events, count(*) as repeated
             from compared where __export = {export.number} and repeated
+        ),
+        earlier as (
+            select epoch_us({exports.time}) as instant from exported where __export = {STORED} union all
+            select instant from compared where __export > {STORED} and __export < {export.number} and not repeated
         )
         select events, period.repeated, count(*)
-        from period join compared on instant between opens and closes
-        where __export < {export.number} and not compared.repeated
+        from period join earlier on instant between opens and closes
         group by all"""
     ).fetchall()
     return events >= FEWEST_EVENTS_OF_A_PERIOD and repeated >= LEAST_SHARE_OF_A_PERIOD * earlier

@@ -10,7 +10,6 @@ from contextlib import contextmanager, nullcontext
 from pathlib import Path
 
 import charset_normalizer
-import pyarrow as pa
 
 from lookback.errors import LookbackError
 
@@ -34,8 +33,12 @@ def format_of(path: Path) -> str:
     return Path(path.stem).suffix.lower() if suffix in CODECS else suffix
 
 
-def open_bytes(path: Path) -> pa.NativeFile:
-    return pa.input_stream(path, compression=CODECS.get(path.suffix.lower()))
+def open_bytes(path: Path) -> io.BufferedReader:
+    if not (codec := CODECS.get(path.suffix.lower())):
+        return path.open("rb")
+    import pyarrow as pa
+
+    return io.BufferedReader(pa.input_stream(path, compression=codec))
 
 
 def start_of(path: Path, size: int) -> bytes:

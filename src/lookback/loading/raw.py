@@ -104,7 +104,8 @@ def check(
     ]
     reason = "".join(f" when {fault.condition} then {DUCKDB.text(fault.reason)}" for fault in checks)
     fault = f"case when false then '' {reason} end"
-    connection.execute(f"create view judged as select *, rowid as __row, {fault} as __fault from parsed")
+    row = "row_number() over ()" if "rowid" in map(str.lower, upload.types) else "rowid"  # a column would hide it
+    connection.execute(f"create view judged as select *, {row} as __row, {fault} as __fault from parsed")
     rows, notes = faults.count(connection, upload.path, checks)
 
     folder = upload.scratch / table

@@ -62,19 +62,22 @@ class Stored:
         """A query for the rows of these files. `__row` tells a row apart from all others of the table."""
         if not files:
             return f"{self.rows(self.manifest.files[:1])} limit 0"
-        starts = [self.row_numbers(file).start for file in files]
-        table = duckdb_files([self.folder / file.name for file in files])
-        return f"select *, {starts}[file_index::bigint + 1] + file_row_number as __row from {table}"
-
-    def row_numbers(self, file: RowFile) -> range:
-        return range(self._first_rows[file.name], self._first_rows[file.name] + file.rows)
+        if not {"file_index", "file_row_number"} & self.manifest.columns.keys():
+            starts = [self.row_numbers[file.name].start for file in files]
+            table = duckdb_files(self.folder / file.name for file in files)
+            return f"select *, {starts}[file_index::bigint + 1] + file_row_number as __row from {table}"
+        # The user's column hides DuckDB's own of that name.
+        return " union all ".join(
+            f"select *, {self.row_numbers[file.name].start - 1} + row_number() over () as __row "
+            f"from {duckdb_files([self.folder / file.name])}"
+            for file in files
+        )
 
     @cached_property
-    def _first_rows(self) -> dict[str, int]:
-        files = self.manifest.files
-        return dict(
-            zip((file.name for file in files), accumulate((file.rows for file in files), initial=0), strict=False)
-        )
+    def row_numbers(self) -> dict[str, range]:
+        """The values of `__row` in each file."""
+        ends = accumulate(file.rows for file in self.manifest.files)
+        return {file.name: range(end - file.rows, end) for file, end in zip(self.manifest.files, ends, strict=True)}
 
     def files_between(self, opens: int, closes: int) -> list[RowFile]:
         return [file for file in self.manifest.files if (file.last or 0) >= opens and (file.first or 0) <= closes]

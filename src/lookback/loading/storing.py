@@ -59,24 +59,30 @@ class _Writer:
 
     def write(self, rows: str) -> list[RowFile]:
         """In the order of time, as files of equal size. Their names are never used again."""
-        select = ", ".join(
-            f"cast({DUCKDB.name(name)} as {kind}) as {DUCKDB.name(name)}" for name, kind in self.columns.items()
-        )
+        # The columns go by their places meanwhile, as one of the user's could hide `rowid`.
+        names = list(map(DUCKDB.name, self.columns))
+        typed = [f"cast({name} as {kind})" for name, kind in zip(names, self.columns.values(), strict=True)]
+        placed = ", ".join(f"{value} as __{place}" for place, value in enumerate(typed))
+        named = ", ".join(f"__{place} as {name}" for place, name in enumerate(names))
         time = sources.time_column(self.record)
-        order = f"order by {DUCKDB.name(time)}" if time else ""
-        [(count,)] = self.connection.execute(
-            f"create table ordered as select {select} from ({rows}) {order}"
-        ).fetchall()
+        ordered = f"select {placed} from ({rows})" + (f" order by __{list(self.columns).index(time)}" if time else "")
+        [(count,)] = self.connection.execute(f"create table ordered as {ordered}").fetchall()
         parts, batch, files = math.ceil(count / MOST_ROWS_OF_A_FILE), uuid.uuid4().hex[:16], []
         for part in range(parts):
             path = self.folder / f"rows-{batch}-{part:05}.parquet"
-            self.connection.execute(
-                f"""copy (from ordered where rowid >= {count * part // parts} and rowid < {count * (part + 1) // parts})
-                to {DUCKDB.text(str(path))} (format parquet, row_group_size {ROWS_OF_A_GROUP})"""
-            )
+            share = f"rowid >= {count * part // parts} and rowid < {count * (part + 1) // parts}"
+            self._copy(f"select {named} from ordered where {share}", path)
             files.append(summaries.summarize(self.connection, path, self.record))
         self.connection.execute("drop table ordered")
         return files
+
+    def _copy(self, rows: str, path: Path) -> None:
+        """With statistics, DuckDB would declare a column without blanks as required, and the files would differ."""
+        self.connection.execute(
+            f"""set disabled_optimizers = 'statistics_propagation';
+            copy ({rows}) to {DUCKDB.text(str(path))} (format parquet, row_group_size {ROWS_OF_A_GROUP});
+            reset disabled_optimizers"""
+        )
 
     def merge_small(self, files: list[RowFile]) -> list[RowFile]:
         """A file of half the greatest size is never merged again."""
@@ -92,7 +98,7 @@ class _Writer:
 
 def _corrected(stored: Stored, writer: _Writer) -> list[RowFile]:
     """The stored files in the writer's folder. Only one that loses a row is written again."""
-    ranges = map(stored.row_numbers, stored.manifest.files)
+    ranges = stored.row_numbers.values()
     losses = ", ".join(f"bool_or(__row >= {numbers.start} and __row < {numbers.stop})" for numbers in ranges)
     [loses_rows] = stored.connection.execute(f"select {losses} from replaced").fetchall()
     files = []
