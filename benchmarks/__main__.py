@@ -1,75 +1,79 @@
 """Time each piece of work beside its baseline, check that they agree, and print a Markdown table."""
 
-from collections.abc import Iterator
-from enum import StrEnum
+import shlex
+from collections.abc import Generator
+from contextlib import closing
+from dataclasses import replace
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
-from typer import Option
+from typer import Argument, BadParameter, Option
 
-from benchmarks import building, datasets, online, retrieval, scoring
-from benchmarks.datasets import Dataset
+from benchmarks.datasets import ONLINE_RETAIL_COLUMNS, Dataset
 from benchmarks.measuring import HEADING, Comparison
-from benchmarks.stores import Table
-from lookback.store import repo
-from lookback.workspace import Workspace
-
-
-class Part(StrEnum):
-    BUILD = "build"
-    RETRIEVAL = "retrieval"
-    NO_TTL = "no-ttl"
-    WAITS = "waits"
-    ONLINE = "online"
-    SCORING = "scoring"
+from benchmarks.rows import SHAPES, STORE_ROWS, Options, Row, of_the_store, on_its_own
+from benchmarks.workspaces import run_folder
 
 
 def comparisons(
-    workspace: Workspace, dataset: Dataset, skip: list[Part], alone: list[Part], history: str
-) -> Iterator[Comparison]:
-    yield from building.compare(workspace, dataset, Part.BUILD not in alone, history)
-    repo.apply(workspace)
-    table = Table.of(workspace, dataset)
-    parts = {
-        Part.RETRIEVAL: retrieval.with_ttl,
-        Part.NO_TTL: retrieval.without_ttl,
-        Part.WAITS: building.waits,
-        Part.ONLINE: online.compare,
-        Part.SCORING: scoring.compare,
-    }
-    for part, compare in parts.items():
-        if part not in skip:
-            # `feast serve` needs the stock store that the online part fills.
-            unmatched = part in alone or (part is Part.SCORING and Part.ONLINE in skip + alone)
-            yield from compare(workspace, table, not unmatched)
+    rows: list[Row], folder: Path, shape: dict[str, Any], options: Options
+) -> Generator[Comparison, None, None]:
+    """`shape` holds what is to differ from each row's own."""
+    if shared := [row for row in STORE_ROWS if row in rows]:
+        yield from of_the_store(shared, folder / "store", replace(SHAPES[shared[0]], **shape), options)
+    for row in dict.fromkeys(rows):
+        if row not in shared:
+            yield from on_its_own(row, folder / row, replace(SHAPES[row], **shape), options)
 
 
 def main(
-    customers: Annotated[int, Option(min=200, help="The size of the simulated store.")] = 20_000,
+    rows: Annotated[list[Row] | None, Argument(help="By default the first six, which share a workspace.")] = None,
+    customers: Annotated[int | None, Option(min=200, help="Each row has its own default.")] = None,
+    weeks: Annotated[int | None, Option(min=8, help="Of history: by default 100, or 520 for long-history.")] = None,
+    orders_per_year: Annotated[float | None, Option(help="Of a customer: by default 12, or 19.8 for scale.")] = None,
     heavy: Annotated[bool, Option(help="Give one customer ten order lines for each customer in the store.")] = False,
-    orders_per_year: float = 12,
     seed: int = 1,
-    online_retail: Annotated[Path | None, Option(help="Use this copy of Online Retail II instead.")] = None,
-    skip: Annotated[list[Part] | None, Option(help="A part to leave out. Can be repeated.")] = None,
-    alone: Annotated[list[Part] | None, Option(help="A part to run without its baseline. Can be repeated.")] = None,
-    baselines: Annotated[bool, Option(help="--no-baselines runs every part alone.")] = True,
-    month_ends_only: Annotated[bool, Option(help="Keep only month-end history. Needs --no-baselines.")] = False,
+    online_retail: Annotated[Path | None, Option(exists=True, help="Use this copy of Online Retail II.")] = None,
+    log: Annotated[Path | None, Option(exists=True, help="Use this file of events. Needs --add-options.")] = None,
+    add_options: Annotated[str, Option(help="For `lookback add`, such as '--entity id --time day'.")] = "",
+    nights: Annotated[int, Option(min=1, help="The further weeks of nightly and long-history.")] = 2,
+    shorter_weeks: Annotated[int, Option(min=53, help="The history of long-history's baseline.")] = 104,
+    training_rows: Annotated[int, Option(min=1)] = 400_000,
+    baseline: Annotated[bool, Option(help="--no-baseline runs Lookback alone, and checks nothing.")] = True,
+    outside_command: Annotated[
+        str | None,
+        Option(
+            help="A further baseline for dbt-run. It is given the data's path and a folder to write to, "
+            "and its last line must be JSON with its seconds under features_s."
+        ),
+    ] = None,
+    keep: Annotated[Path | None, Option(metavar="DIR", help="Leave the files and workspaces in this folder.")] = None,
 ) -> None:
-    """Time Lookback beside its baselines, in a temporary workspace. Run nothing else meanwhile."""
-    if month_ends_only and baselines:
-        raise typer.BadParameter("The baselines keep every period. Pass --no-baselines too.")
-    if skip and Part.BUILD in skip:
-        raise typer.BadParameter("The other parts need the build. `--alone build` leaves out its baseline.")
-    unmatched = (alone or []) if baselines else list(Part)
-    with datasets.temporary_workspace() as workspace:
-        if online_retail:
-            dataset = Dataset("online", online_retail.resolve())
-        else:
-            dataset = datasets.simulated(workspace, customers, orders_per_year, 10 * customers * heavy, seed)
-        print(HEADING)
-        for each in comparisons(workspace, dataset, skip or [], unmatched, "month_ends" if month_ends_only else "all"):
-            print(*each.lines(), sep="\n", flush=True)
+    """Time Lookback beside its baselines. Run nothing else meanwhile."""
+    if bool(log) != bool(add_options) or (log and online_retail):
+        raise BadParameter("Pass --log with --add-options, or --online-retail alone.")
+    if keep and keep.exists() and any(keep.iterdir()):
+        raise BadParameter(f"{keep} is not empty. Name a new folder for --keep.")
+    dataset = None
+    if online_retail:
+        dataset = Dataset("online", online_retail.resolve(), ONLINE_RETAIL_COLUMNS)
+    elif log:
+        dataset = Dataset("log", log.resolve(), tuple(shlex.split(add_options)))
+    options = Options(
+        log=dataset,
+        baseline=baseline,
+        outside_command=outside_command,
+        nights=nights,
+        shorter_weeks=shorter_weeks,
+        training_rows=training_rows,
+    )
+    shape = {"customers": customers, "weeks": weeks, "orders_per_year": orders_per_year, "heavy": heavy, "seed": seed}
+    given = {name: value for name, value in shape.items() if value is not None}
+    print(HEADING, flush=True)
+    with run_folder(keep) as folder, closing(comparisons(rows or [*STORE_ROWS], folder, given, options)) as results:
+        for comparison in results:
+            print(*comparison.lines(), sep="\n", flush=True)
 
 
 if __name__ == "__main__":

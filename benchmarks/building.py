@@ -1,62 +1,43 @@
-"""Loading, building, and the short waits."""
+"""Loading and `dbt run`, beside PySpark scripts."""
 
+import json
 import re
+import shlex
 import subprocess
-import sys
 from collections.abc import Iterator
+from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING
 
-from benchmarks import datasets
-from benchmarks.datasets import Dataset, command, lookback
-from benchmarks.measuring import Comparison, Outcome, measure, mebibytes, timed
-from lookback import duck, engine
-from lookback.sql import DUCKDB
+import duckdb
+
+from benchmarks import datasets, tables
+from benchmarks.datasets import Dataset
+from benchmarks.measuring import Comparison, Outcome, measure, mebibytes, run_steps, timed
+from benchmarks.workspaces import run
 from lookback.workspace import Workspace
 
-if TYPE_CHECKING:  # importing Feast would count toward the peak memory of a build
-    from benchmarks.stores import Table
+
+def compare(workspace: Workspace, dataset: Dataset, *, baseline: bool, outside: str | None) -> Iterator[Comparison]:
+    """Each side starts on a JVM that has run nothing, and no side's start is counted."""
+    plain = measure(_plain_spark, workspace, dataset) if baseline else None
+    theirs = measure(_outside, workspace, dataset, outside) if outside else None
+    loading = {"files to raw tables": datasets.load_arguments(dataset)}
+    yield Comparison("load", measure(run_steps, workspace, loading, uses_engine=True))
+    ours = measure(_dbt_run, workspace, uses_engine=True)
+    if theirs:
+        yield Comparison("dbt run", ours, "the outside command", theirs)
+    if plain:
+        ours = replace(ours, answer=totals(tables.write_grid(workspace, dataset)))
+    if plain or not theirs:
+        yield Comparison("dbt run", ours, "plain PySpark", plain)
 
 
-def compare(workspace: Workspace, dataset: Dataset, baselines: bool, history: str) -> Iterator[Comparison]:
-    """Each side starts on a JVM that has run nothing, and neither's start is counted."""
-    theirs = measure(_plain_spark, workspace, dataset) if baselines else None
-    yield Comparison("engine", measure(_start, workspace))
-    yield Comparison("load", measure(_load, workspace, dataset))
-    ours = measure(_dbt_run, workspace, dataset, history, baselines, uses_engine=True)
-    yield Comparison("features", ours, "plain PySpark", theirs)
-
-
-def waits(workspace: Workspace, table: "Table", baselines: bool) -> Iterator[Comparison]:
-    """These have no baseline."""
-    yield Comparison("wait", measure(_waits, workspace, table.dataset, uses_engine=True))
-
-
-def _start(workspace: Workspace) -> Outcome:
+def _dbt_run(workspace: Workspace) -> Outcome:
     figures: dict[str, float] = {}
-    for name in ("first start", "later start"):
-        engine.stop(workspace)
-        with timed(figures, name):
-            lookback(workspace, "engine", "start")
+    with timed(figures, "whole run"):
+        run(workspace, "dbt", "run", folder=workspace.dbt_project)
+    figures["on disk, MiB"] = mebibytes(workspace.data / "warehouse")
     return Outcome(figures, {})
-
-
-def _load(workspace: Workspace, dataset: Dataset) -> Outcome:
-    figures: dict[str, float] = {}
-    with timed(figures, "files to raw tables"):
-        datasets.load(workspace, dataset)
-    return Outcome(figures, {})
-
-
-def _dbt_run(workspace: Workspace, dataset: Dataset, history: str, check: bool) -> Outcome:
-    figures: dict[str, float] = {}
-    run = command("dbt", "run", *(["--vars", f"history: {history}"] if history != "all" else []))
-    for name in ("whole run", "run again on the warm engine")[: 1 + check]:
-        with timed(figures, name):
-            subprocess.run(run, cwd=workspace.dbt_project, check=True, stdout=sys.stderr)
-    folder = workspace.table_folder("default", dataset.view)
-    figures["on disk, MiB"] = mebibytes(folder)
-    return Outcome(figures, totals(workspace, folder) if check else {})
 
 
 def _plain_spark(workspace: Workspace, dataset: Dataset) -> Outcome:
@@ -69,29 +50,21 @@ def _plain_spark(workspace: Workspace, dataset: Dataset) -> Outcome:
         plain_spark.features(*plain_spark.order_lines(spark, dataset)).write.parquet(str(folder))
     spark.stop()
     figures["on disk, MiB"] = mebibytes(folder)
-    return Outcome(figures, totals(workspace, folder))
+    return Outcome(figures, totals(folder))
 
 
-def totals(workspace: Workspace, folder: Path) -> dict[str, float]:
+def _outside(workspace: Workspace, dataset: Dataset, command: str) -> Outcome:
+    """The command times itself. Its output has no known layout, so there is no answer to check."""
+    line = [*shlex.split(command), str(dataset.files), str(workspace.data / "outside_features")]
+    last_line = subprocess.check_output(line, text=True).splitlines()[-1]
+    return Outcome({"whole run, s": json.loads(last_line)["features_s"]}, {})
+
+
+def totals(folder: Path) -> dict[str, float]:
     """A weighted sum of each feature. Ratios over money are left out: in doubles, a total of 0 can be 1e-14."""
-    with duck.connect(workspace) as connection:
-        rows = connection.sql(f"from read_parquet({DUCKDB.text(f'{folder}/**/*.parquet')})")
+    with duckdb.connect() as connection:
+        rows = connection.read_parquet(f"{folder}/**/*.parquet")
         names = [name for name in rows.columns if not re.search("_id|period_end|stamp|_next_|_perc|_over_", name)]
         weight = "((cast(customer_id as bigint) + dayofyear(period_end)) % 7 + 1)"
         [sums] = rows.aggregate(", ".join(f'sum("{name}" * {weight})' for name in names)).fetchall()
     return dict(zip(names, map(float, sums), strict=True))
-
-
-def _waits(workspace: Workspace, dataset: Dataset) -> Outcome:
-    figures: dict[str, float] = {}
-    commands = {
-        "--help": ["--help"],
-        "build, warm engine": ["build"],
-        "build with nothing to do": ["build"],
-        "train": ["train", "propensity", "--on", dataset.name],
-        "score": ["score", f"propensity_{dataset.name}", "--out", "scores.csv"],
-    }
-    for name, arguments in commands.items():
-        with timed(figures, name):
-            lookback(workspace, *arguments)
-    return Outcome(figures, {})

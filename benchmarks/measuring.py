@@ -2,8 +2,10 @@
 
 import multiprocessing
 import os
+import stat
+import sys
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from concurrent.futures import ProcessPoolExecutor, wait
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
@@ -14,8 +16,11 @@ import numpy as np
 import pandas as pd
 import psutil
 
-from lookback import engine
+from benchmarks.workspaces import engine_pid, lookback
 from lookback.workspace import Workspace
+
+NULL = 0.618  # what a null counts as in a checksum, so that it differs from 0 and from 1
+Steps = Mapping[str, Sequence[object]]  # the arguments of `lookback` commands, by the name of each one's figure
 
 
 @dataclass(frozen=True)
@@ -44,7 +49,7 @@ class Comparison:
             cells = [f"{self.work}: {name}", f"{ours:,.3f}", "", "", "", f"{self.ours.peak_mib:,}", ""]
             if self.baseline and theirs is not None:
                 gain = ours / theirs if name.endswith("/s") else theirs / ours
-                cells[2:5] = self.baseline_name, f"{theirs:,.3f}", f"{gain:.1f}x"
+                cells[2:5] = self.baseline_name, f"{theirs:,.3f}", f"{gain:.2f}x"
                 cells[6] = f"{self.baseline.peak_mib:,}"
             yield "| " + " | ".join(cells) + " |"
 
@@ -54,7 +59,7 @@ HEADING = "| Work | Lookback | Baseline | Its figure | Gain | Peak MiB | Baselin
 
 def measure(work: Callable[..., Outcome], workspace: Workspace, *arguments: Any, uses_engine: bool = False) -> Outcome:
     """Peak memory is the resident size of the work's processes, and of the engine if the work uses it."""
-    shared = [psutil.Process(engine.start(workspace).pid)] if uses_engine else []
+    shared = [psutil.Process(engine_pid(workspace))] if uses_engine else []
     peak = 0
     with ProcessPoolExecutor(1, multiprocessing.get_context("spawn"), initializer=_keep_stdout_clean) as pool:
         worker = psutil.Process(pool.submit(os.getpid).result())
@@ -64,6 +69,9 @@ def measure(work: Callable[..., Outcome], workspace: Workspace, *arguments: Any,
                 processes = [worker, *worker.children(recursive=True), *shared]
                 peak = max(peak, sum(process.memory_info().rss for process in processes))
         outcome = result.result()
+    # At once, so that a later failure loses no figure.
+    figures = "; ".join(f"{name} {figure:,.3f}" for name, figure in outcome.figures.items())
+    print(f"Measured in {workspace.root.name}: {figures}; peak MiB {peak // 2**20:,}", file=sys.stderr, flush=True)
     return Outcome(outcome.figures, outcome.answer, peak // 2**20)
 
 
@@ -76,6 +84,18 @@ def timed(figures: dict[str, float], name: str) -> Iterator[None]:
     start = time.perf_counter()
     yield
     figures[f"{name}, s"] = time.perf_counter() - start
+
+
+def run_steps(workspace: Workspace, steps: Steps) -> Outcome:
+    figures: dict[str, float] = {}
+    for name, arguments in steps.items():
+        with timed(figures, name):
+            lookback(workspace, *arguments)
+    return Outcome(with_total(figures), {})
+
+
+def with_total(seconds: dict[str, float]) -> dict[str, float]:
+    return seconds | {"in all, s": sum(seconds.values())} if len(seconds) > 1 else seconds
 
 
 def latencies(call: Callable[[int], Any], seconds: float = 3) -> np.ndarray:
@@ -92,8 +112,12 @@ def latencies(call: Callable[[int], Any], seconds: float = 3) -> np.ndarray:
 def checksums(frame: pd.DataFrame, names: list[str], weights: np.ndarray | float = 1) -> dict[str, float]:
     """Weights that differ by row notice values that are right but on the wrong rows."""
     values = {name: frame[name].to_numpy(dtype=float, na_value=np.nan) for name in names}
-    return {name: float(np.nansum(each * weights) + np.isnan(each).sum()) for name, each in values.items()}
+    return {name: float((np.nan_to_num(column, nan=NULL) * weights).sum()) for name, column in values.items()}
 
 
 def mebibytes(folder: Path, pattern: str = "*") -> float:
-    return sum(path.stat().st_size for path in folder.rglob(pattern) if path.is_file()) / 2**20
+    """Of the files below the folder. Hard links count once, and symbolic links are not followed."""
+    paths = (Path(parent, name) for parent, _, names in os.walk(folder) for name in names)
+    statuses = (path.lstat() for path in paths if path.match(pattern))
+    sizes = {status.st_ino: status.st_size for status in statuses if stat.S_ISREG(status.st_mode)}
+    return sum(sizes.values()) / 2**20

@@ -1,6 +1,5 @@
 """Materializing and online lookups."""
 
-import random
 from collections.abc import Iterator
 from functools import partial
 from pathlib import Path
@@ -11,11 +10,9 @@ from feast import FeatureService
 
 from benchmarks import stores
 from benchmarks.measuring import Comparison, Outcome, checksums, latencies, measure, mebibytes, timed
-from benchmarks.stores import VIEW, Table
+from benchmarks.tables import Table
 from lookback.store.online import LookbackOnlineStoreConfig
 from lookback.workspace import Workspace
-
-ASKED = 2000  # customers that lookups choose from
 
 
 def compare(workspace: Workspace, table: Table, baselines: bool) -> Iterator[Comparison]:
@@ -34,17 +31,13 @@ def compare(workspace: Workspace, table: Table, baselines: bool) -> Iterator[Com
             yield Comparison("lookup on Redis", ours, "stock Redis, precomputed", theirs)
 
 
-def asked(table: Table) -> list[str]:
-    return random.Random(0).sample(table.customers, min(ASKED, len(table.customers)))
-
-
 def _materialize(workspace: Workspace, table: Table, stock: bool) -> Outcome:
     store = stores.make(workspace, table, f"sqlite_{stock}", stock=stock)
     figures: dict[str, float] = {}
     with timed(figures, "latest period"):
-        store.materialize(table.stamps[-1], table.stamps[-1])
+        store.materialize(table.sundays[-1], table.sundays[-1])
     figures["on disk, MiB"] = mebibytes(Path(store.repo_path), "online.db*")
-    rows = store.get_online_features(table.references, {"customer_id": asked(table)[:500]}).to_df()
+    rows = store.get_online_features(table.references, {table.key: table.asked[:500]}).to_df()
     return Outcome(figures, checksums(rows, table.features, rows.index.to_numpy()))
 
 
@@ -52,27 +45,28 @@ def _fill_redis(workspace: Workspace, table: Table, port: int) -> Outcome:
     """The stock store gets only the customers that will be asked for: the rest would only take long to write."""
     ours = {"type": LookbackOnlineStoreConfig().type, "location": f"redis://127.0.0.1:{port}"}
     store = stores.make(workspace, table, "redis_False", stock=False, online=ours)
-    store.materialize(table.stamps[-1], table.stamps[-1])
-    frame = pd.DataFrame({"customer_id": asked(table), "event_timestamp": table.stamps[-1]})
+    store.materialize(table.sundays[-1], table.sundays[-1])
+    frame = pd.DataFrame({table.key: table.asked, "event_timestamp": table.sundays[-1]})
     rows = store.get_historical_features(frame, table.references).to_df()
 
     theirs = {"type": "redis", "connection_string": f"127.0.0.1:{port}"}
     store = stores.make(workspace, table, "redis_True", stock=True, online=theirs)
-    store.apply([FeatureService(name=VIEW, features=[store.get_feature_view(VIEW)], precompute_online=True)])
-    store.write_to_online_store(VIEW, rows)
-    store.precompute_feature_service(VIEW)
+    view = table.dataset.view
+    store.apply([FeatureService(name=view, features=[store.get_feature_view(view)], precompute_online=True)])
+    store.write_to_online_store(view, rows)
+    store.precompute_feature_service(view)
     return Outcome({}, {})
 
 
 def _look_up(workspace: Workspace, table: Table, name: str) -> Outcome:
     store = stores.reopen(workspace, name)
-    features = store.get_feature_service(VIEW) if name == "redis_True" else table.references
-    entities = [{"customer_id": customer} for customer in asked(table)]
+    features = store.get_feature_service(table.dataset.view) if name == "redis_True" else table.references
+    entities = [{table.key: customer} for customer in table.asked]
 
     def get(size: int, turn: int) -> dict[str, list[object]]:
         start = turn * size % (len(entities) - size + 1)
         return store.get_online_features(features, entities[start : start + size]).to_dict()
 
     figures = {f"{size} at a time, median ms": float(np.median(latencies(partial(get, size)))) for size in (1, 100)}
-    rows = pd.DataFrame(get(100, 0)).rename(columns=lambda column: column.removeprefix(f"{VIEW}__"))
+    rows = pd.DataFrame(get(100, 0)).rename(columns=lambda column: column.removeprefix(f"{table.dataset.view}__"))
     return Outcome(figures, checksums(rows, table.features, rows.index.to_numpy()))

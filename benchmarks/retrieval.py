@@ -9,7 +9,7 @@ from feast import FeatureStore
 
 from benchmarks import stores
 from benchmarks.measuring import Comparison, Outcome, checksums, measure, timed
-from benchmarks.stores import Table
+from benchmarks.tables import Table
 from lookback.workspace import Workspace
 
 MANY, FEW = 400_000, 1000
@@ -17,33 +17,41 @@ MANY, FEW = 400_000, 1000
 
 def with_ttl(workspace: Workspace, table: Table, baselines: bool) -> Iterator[Comparison]:
     for work in (_retrieve, _in_spark):
-        ours = measure(work, workspace, table, False, 7, uses_engine=work is _in_spark)
+        ours = measure(work, workspace, table, False, 7, uses_engine=True)
         theirs = measure(work, workspace, table, True, 7, uses_engine=True) if baselines else None
         yield Comparison("retrieval, ttl of a week", ours, "stock Spark store", theirs)
 
 
 def without_ttl(workspace: Workspace, table: Table, baselines: bool) -> Iterator[Comparison]:
-    ours = measure(_retrieve, workspace, table, False, 0)
+    ours = measure(_retrieve, workspace, table, False, 0, uses_engine=True)
     theirs = measure(_retrieve, workspace, table, True, 0, uses_engine=True) if baselines else None
     yield Comparison("retrieval, no ttl", ours, "stock Spark store", theirs)
 
 
 def _questions(table: Table, rows: int, *, one_date: bool = False) -> pd.DataFrame:
-    """Distinct instants, as the stock store merges rows that repeat."""
+    """Distinct instants, as the stock store merges rows that repeat.
+
+    A daily view agrees with the weekly grid on Sundays alone, so its other days have no weight in the checksums.
+    """
     random = np.random.default_rng(0)
-    first, span = table.stamps[0], int((table.stamps[-1] - table.stamps[0]).total_seconds())
+    sundays = pd.DatetimeIndex(table.sundays)
     if one_date:
         customers = random.permutation(table.customers)[:rows]
-        times = pd.DatetimeIndex([table.stamps[len(table.stamps) * 3 // 4] + timedelta(days=2)] * len(customers))
+        times = pd.DatetimeIndex([sundays[len(sundays) * 3 // 4] + timedelta(hours=12)] * len(customers))
     else:
         customers = random.choice(table.customers, rows)
-        times = first + pd.to_timedelta(random.choice(span, rows, replace=False), unit="s")
-    return pd.DataFrame({"customer_id": customers, "event_timestamp": times, "weight": 1 + random.random(len(times))})
+        span = int((sundays[-1] - sundays[0]).total_seconds())
+        times = sundays[0] + pd.to_timedelta(random.choice(span, rows, replace=False), unit="s")
+    weights = 1 + random.random(len(times))
+    if table.daily:
+        since_sunday = times - sundays[sundays.searchsorted(times, side="right") - 1]
+        weights[since_sunday >= timedelta(hours=23)] = 0  # a Sunday is that short when the clocks go forward
+    return pd.DataFrame({table.key: customers, "event_timestamp": times, "weight": weights})
 
 
 def _warm_store(workspace: Workspace, table: Table, name: str, stock: bool, ttl_days: int) -> FeatureStore:
     store = stores.make(workspace, table, f"{name}_{stock}_{ttl_days}", stock=stock, ttl_days=ttl_days)
-    first = pd.DataFrame({"customer_id": table.customers[:10], "event_timestamp": table.stamps[0]})
+    first = pd.DataFrame({table.key: table.customers[:10], "event_timestamp": table.sundays[0]})
     store.get_historical_features(first, table.references).to_df()
     return store
 
@@ -54,6 +62,7 @@ def _retrieve(workspace: Workspace, table: Table, stock: bool, ttl_days: int) ->
     answer: dict[str, float] = {}
     for name, frame in (
         ("1,000 rows at one date", _questions(table, FEW, one_date=True)),
+        ("1,000 rows on random days", _questions(table, FEW)),
         ("400,000 rows", _questions(table, MANY)),
     ):
         with timed(figures, f"{name} to pandas"):

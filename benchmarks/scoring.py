@@ -9,19 +9,17 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from feast import FeatureStore
 
 from benchmarks import stores
-from benchmarks.datasets import command
 from benchmarks.measuring import Comparison, Outcome, latencies, measure
-from benchmarks.online import asked
-from benchmarks.stores import Table
+from benchmarks.tables import Table
+from benchmarks.workspaces import command
 from lookback import engine
 from lookback.modelling.calibration import Calibration
 from lookback.modelling.predictors import Average
 from lookback.modelling.saved import Card, Eligibility, SavedModel
 from lookback.scoring.online import Scorer
-from lookback.store import materialize
-from lookback.store.repo import open_store
 from lookback.workspace import Workspace
 
 MODEL = "forest"
@@ -50,13 +48,10 @@ def _fit_and_transform(workspace: Workspace, table: Table) -> Outcome:
     from lookback.modelling.learners import FOREST
     from lookback.modelling.rows import feature_matrix
 
-    spark, store = engine.session(workspace), open_store(workspace)
-    materialize.publish(store, store.get_feature_view(table.dataset.view))
-    references = [f"{table.dataset.view}:{name}" for name in table.features]
-    frame = pd.merge(
-        pd.Series(asked(table), name="customer_id"), pd.Series(table.stamps[-5::4], name="event_timestamp"), how="cross"
-    )
-    rows = store.get_historical_features(frame, references).to_df()
+    spark, store = engine.session(workspace), FeatureStore(str(workspace.feature_repo))
+    instants = [table.sundays[-5], table.last_stamp]
+    frame = pd.merge(pd.Series(table.asked, name=table.key), pd.Series(instants, name="event_timestamp"), how="cross")
+    rows = store.get_historical_features(frame, table.references).to_df()
     before, latest = feature_matrix(rows[::2], table.features), feature_matrix(rows[1::2], table.features)
     preprocessing = FOREST.preprocess(before, list(range(len(table.features))))
     bought = (rows["recency_days"][1::2] <= 28).to_numpy()
@@ -71,17 +66,17 @@ def _fit_and_transform(workspace: Workspace, table: Table) -> Outcome:
 
         figures = _percentiles(latencies(transform))
         eligible = np.flatnonzero(rows["recency_days"][1::2].notna())[:5]
-        answer = {asked(table)[turn]: transform(turn) for turn in eligible}
+        answer = {table.asked[turn]: transform(turn) for turn in eligible}
     anyone = (Eligibility("recency_days", 1e9, "No purchase yet."),)
-    card = Card(MODEL, table.dataset.view, "customer_id", tuple(table.features), anyone, {}, {}, {})
+    card = Card(MODEL, table.dataset.view, table.key, tuple(table.features), anyone, {}, {}, {})
     SavedModel(card, Average((forest,)), Calibration()).write(workspace.models / MODEL)
     return Outcome(figures, answer)
 
 
 def _score(workspace: Workspace, table: Table) -> Outcome:
-    scorer, entities = Scorer.open(MODEL, workspace), [{"customer_id": customer} for customer in asked(table)]
+    scorer, entities = Scorer.open(MODEL, workspace), [{table.key: customer} for customer in table.asked]
     figures = _percentiles(latencies(lambda turn: scorer.score([entities[turn % len(entities)]])))
-    return Outcome(figures, {each["customer_id"]: each["probability"] or np.nan for each in scorer.score(entities)})
+    return Outcome(figures, {each[table.key]: each["probability"] or np.nan for each in scorer.score(entities)})
 
 
 def _serve(workspace: Workspace, table: Table, stock: bool) -> Outcome:
@@ -94,15 +89,15 @@ def _serve(workspace: Workspace, table: Table, stock: bool) -> Outcome:
         program, folder, path = command("lookback", "serve", "--port"), workspace.root, f"/score/{MODEL}"
 
     def request(ids: list[str]) -> bytes:
-        theirs = {"features": table.references, "entities": {"customer_id": ids}}
-        ours = {"entities": [{"customer_id": each} for each in ids]}
+        theirs = {"features": table.references, "entities": {table.key: ids}}
+        ours = {"entities": [{table.key: each} for each in ids]}
         body = json.dumps(theirs if stock else ours)
         head = (
             f"POST {path} HTTP/1.1\r\nHost: localhost\r\nContent-Type: application/json\r\nContent-Length: {len(body)}"
         )
         return f"{head}\r\n\r\n{body}".encode()
 
-    figures, customers = {}, asked(table)
+    figures, customers = {}, table.asked
     with stores.listening(program, folder) as port:
         for size in (1, 100):
             requests = [request(customers[start : start + size]) for start in range(0, len(customers) - size + 1, size)]

@@ -1,4 +1,4 @@
-"""Feast stores over the one feature table, each with our plug-ins or with Feast's own at their best settings."""
+"""Feast stores: our plug-ins on the workspace's view, or Feast's own at their best settings on its weekly grid."""
 
 import socket
 import subprocess
@@ -6,43 +6,15 @@ import time
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
-from datetime import datetime, timedelta
+from datetime import timedelta
 
 import yaml
-from feast import Entity, FeatureStore, FeatureView, ValueType
+from feast import FeatureStore, FeatureView
+from feast.infra.offline_stores.contrib.spark_offline_store.spark_source import SparkSource
 
-from benchmarks.datasets import Dataset
+from benchmarks.tables import GRID, Table
 from lookback import engine
-from lookback.history import History
-from lookback.store.readers import column, fastest_reader
-from lookback.store.repo import open_store
 from lookback.workspace import Workspace
-
-FEATURES = 100
-VIEW = "hundred"
-
-
-@dataclass(frozen=True)
-class Table:
-    """What the benchmarks need to know of the feature table."""
-
-    dataset: Dataset
-    features: list[str]
-    stamps: list[datetime]
-    customers: list[str]
-
-    @classmethod
-    def of(cls, workspace: Workspace, dataset: Dataset) -> "Table":
-        history = History.open(workspace, dataset.name)
-        with fastest_reader(workspace, [history.table.source]) as reader:
-            ids = column(reader, f"select distinct customer_id from {reader.source(history.table.source)} order by 1")
-        features = history.features[:FEATURES]
-        return cls(dataset, features, history.stamps(), ids)
-
-    @property
-    def references(self) -> list[str]:
-        return [f"{VIEW}:{name}" for name in self.features]
 
 
 def make(
@@ -54,7 +26,7 @@ def make(
     online: dict[str, str] | None = None,
     ttl_days: int = 0,
 ) -> FeatureStore:
-    """A repository in the workspace's data, whose one view has the first hundred features."""
+    """A repository in the workspace's data, with a copy of the applied view. A stock one needs `write_grid` first."""
     warnings.simplefilter("ignore")
     config = yaml.safe_load((workspace.feature_repo / "feature_store.yaml").read_text())
     config["registry"]["path"] = "registry.db"
@@ -74,14 +46,21 @@ def make(
     folder.mkdir(parents=True)
     (folder / "feature_store.yaml").write_text(yaml.safe_dump(config))
 
-    whole = open_store(workspace).get_feature_view(table.dataset.view)
-    customer = Entity(name="customer_id", value_type=ValueType.STRING)
-    fields = [*whole.entity_columns, *(field for field in whole.features if field.name in table.features)]
-    view = FeatureView(
-        name=VIEW, entities=[customer], schema=fields, source=whole.batch_source, ttl=timedelta(ttl_days)
-    )
+    applied = FeatureStore(str(workspace.feature_repo))
+    view = applied.get_feature_view(table.dataset.view)
+    entity = applied.get_entity(view.entities[0])
+    if stock:
+        grid = SparkSource(
+            name=GRID,
+            table=GRID,
+            timestamp_field="event_timestamp",
+            date_partition_column="stamp_month",
+            date_partition_column_format="%Y-%m",
+        )
+        view = FeatureView(name=view.name, entities=[entity], schema=view.schema, source=grid)
+    view.ttl = timedelta(ttl_days)
     store = FeatureStore(str(folder))
-    store.apply([customer, view])
+    store.apply([entity, view])
     return store
 
 

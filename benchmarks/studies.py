@@ -3,35 +3,21 @@
 import shlex
 import subprocess
 import sys
-from collections.abc import Mapping, Sequence
-from dataclasses import replace
 from pathlib import Path
 from typing import Annotated
 
-import duckdb
 from typer import Option, Typer
 
-from benchmarks.building import totals
-from benchmarks.datasets import lookback, temporary_workspace
-from benchmarks.measuring import HEADING, Comparison, Outcome, measure, timed
+from benchmarks.measuring import HEADING, Comparison, Outcome, Steps, measure, run_steps, timed
+from benchmarks.workspaces import lookback, temporary_workspace
 from lookback.workspace import Workspace
 
 app = Typer(no_args_is_help=True)
-Steps = Mapping[str, Sequence[object]]
-
-
-def _run(workspace: Workspace, steps: Steps) -> Outcome:
-    figures: dict[str, float] = {}
-    with timed(figures, "in all"):
-        for name, arguments in steps.items():
-            with timed(figures, name):
-                lookback(workspace, *arguments)
-    return Outcome(figures, {})
 
 
 def _report(workspace: Workspace, study: str, steps: Steps, baseline: str = "", theirs: Outcome | None = None) -> None:
     """The engine has run nothing yet, and its start is not counted."""
-    ours = measure(_run, workspace, steps, uses_engine=True)
+    ours = measure(run_steps, workspace, steps, uses_engine=True)
     print(HEADING, *Comparison(study, ours, baseline, theirs).lines(), sep="\n", flush=True)
 
 
@@ -103,30 +89,6 @@ def shapes(curves: Annotated[list[int], Option(help="Can be repeated.")], baseli
     print(HEADING)
     for count in curves:
         print(*clustering.compare(count, count <= baseline_up_to).lines(), sep="\n", flush=True)
-
-
-@app.command()
-def nightly(customers: int = 100_000, seed: int = 1) -> None:
-    """A week added to two years of a simulated store, beside a full build on the same warm engine."""
-    with temporary_workspace() as workspace:
-        files = workspace.root / "files"
-        lookback(
-            workspace, "simulate", "retail", "--out", files, "--customers", customers, "--weeks", 105, "--seed", seed
-        )
-        lines = duckdb.read_csv(str(files / "rw_sales.csv"))
-        lines.filter("tran_dt < '2021-01-03'").write_csv(str(files / "history.csv"))
-        lines.filter("tran_dt >= '2021-01-03'").write_csv(str(files / "week.csv"))
-        columns = ["--yes", "--split-by", "payment_type_id", "--split-by", "product_id", "--row-key", "order_item_id"]
-        lookback(workspace, "add", files / "history.csv", "--name", "shop", *columns)
-        lookback(workspace, "build")
-
-        def built(steps: Steps) -> Outcome:
-            outcome = measure(_run, workspace, steps, uses_engine=True)
-            return replace(outcome, answer=totals(workspace, workspace.table_folder("default", "shop_features")))
-
-        ours = built({"load": ["load", files / "week.csv", "--into", "shop"], "build": ["build"]})
-        theirs = built({"build": ["build", "--force"]})
-        print(HEADING, *Comparison("nightly", ours, "full build", theirs).lines(), sep="\n")
 
 
 if __name__ == "__main__":

@@ -20,12 +20,13 @@ def retail(
     weeks: Annotated[int, Option(min=1, max=1000)] = 100,
     orders_per_year: Annotated[float, Option(min=0.1, help="The mean rate of a customer who is still buying.")] = 12,
     heavy_lines: Annotated[int, Option(min=0, help="Give customer 1 this many more order lines.")] = 0,
+    churn: Annotated[bool, Option(help="With --no-churn nobody leaves, so sales hold up over many years.")] = True,
     seed: Seed = 0,
 ) -> None:
     """The order lines of a general store."""
     from lookback.simulate import retail
 
-    lines = retail.write(out, retail.Shop(customers, weeks, orders_per_year, heavy_lines, seed))
+    lines = retail.write(out, retail.Shop(customers, weeks, orders_per_year, heavy_lines, seed, churn))
     console.print(f"Wrote {lines:,} simulated retail order lines to {out}.")
 
 

@@ -29,6 +29,7 @@ class Shop:
     orders_per_year: float = 12
     heavy_lines: int = 0
     seed: int = 0
+    churn: bool = True
 
 
 def write(folder: Path, shop: Shop) -> int:
@@ -40,6 +41,8 @@ def write(folder: Path, shop: Shop) -> int:
     rate = random.gamma(2, shop.orders_per_year / 2, size)
     joins = np.where(random.random(size) < 0.9, 0, random.integers(0, days, size))
     leaves = joins + 1 + random.exponential(MEAN_LIFETIME_DAYS, size).astype(int)
+    if not shop.churn:
+        leaves = np.full(size, days)
     span = np.minimum(leaves, days) - joins
     orders = random.poisson(rate * span / 365)
     if shop.heavy_lines:
