@@ -6,11 +6,14 @@ Days are counted from 1970 in UTC, and weeks from the Sunday before that.
 """
 
 import math
+import os
 import re
 import sqlite3
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 from dataclasses import dataclass
 from datetime import date
+from functools import partial
 from itertools import pairwise
 from pathlib import Path
 
@@ -21,7 +24,7 @@ WINDOWS = {"": 1, "_4w": 4, "_13w": 13, "_26w": 26, "_52w": 52}
 EDGES = (0, *WINDOWS.values())  # weeks before the stamp
 RATIOS = {"aov": ("sales", "orders"), "aur": ("sales", "units"), "upt": ("units", "orders")}
 SPLIT_VALUES = 10
-LINES_AT_A_TIME = 300_000
+LINES_AT_A_TIME = 150_000
 MILLION = 10**6  # amounts are added as whole millionths, so that a window which nets to nothing is exactly 0
 ONLINE = "online.db"
 
@@ -75,7 +78,8 @@ def build(log: Log, folder: Path, *, last_stamp: date) -> None:
     (folder / "grid").mkdir(parents=True)
     end_day = (last_stamp - date(1970, 1, 1)).days
     end_week = (end_day + 4) // 7
-    batches = math.ceil(log.lines / LINES_AT_A_TIME)
+    cores = os.cpu_count() or 1
+    batches = cores * math.ceil(log.lines / LINES_AT_A_TIME / cores)
     with _connect(folder) as connection, closing(sqlite3.connect(folder / ONLINE)) as online:
         online.executescript("pragma journal_mode = off; pragma synchronous = off; pragma cache_size = -1000000")
         connection.execute(f"""
@@ -89,15 +93,27 @@ def build(log: Log, folder: Path, *, last_stamp: date) -> None:
             where "{log.key}" is not null and day < {end_day}
             order by batch
         """)
-        for batch in range(batches):
-            connection.execute(f"create or replace table totals as {_totals(log, batch, end_week)}")
-            connection.execute(f"create or replace table calendars as {_calendars()}")
-            every_week = ", ".join(f"unnest(numbers[{53 - edge}:{-1 - edge}]) as number_{edge}" for edge in EDGES)
-            grid = _features(log, f"unnest(range(first_week, {end_week})) as week, {every_week}")
-            connection.execute(f"copy ({grid}) to '{folder}/grid/{batch}.parquet'")
-            last_week = ", ".join(f"numbers[{-1 - edge}] as number_{edge}" for edge in EDGES)
-            latest = connection.sql(_features(log, f"{end_week - 1} as week, {last_week}")).df()
-            _put_online(online, latest.drop(columns="event_timestamp").set_index(log.key))
+        # The optimizer cannot see how far `unnest` multiplies rows, and would hash the grid in place of the totals.
+        connection.execute("set disabled_optimizers = 'join_order,build_side_probe_side'")
+        write = partial(_write_batch, connection, log=log, folder=folder, end_week=end_week)
+        with ThreadPoolExecutor(cores) as pool:  # a batch is too few rows for DuckDB to divide among the cores
+            for latest in pool.map(write, range(batches)):
+                _put_online(online, latest.drop(columns="event_timestamp").set_index(log.key))
+
+
+def _write_batch(
+    database: duckdb.DuckDBPyConnection, batch: int, *, log: Log, folder: Path, end_week: int
+) -> pd.DataFrame:
+    """Write a batch's part of the grid, and return its last week."""
+    with database.cursor() as connection:
+        connection.execute(f"create temporary table totals as {_totals(log, batch, end_week)}")
+        connection.execute(f"create temporary table calendars as {_calendars()}")
+        every_week = ", ".join(f"unnest(numbers[{53 - edge}:{-1 - edge}]) as number_{edge}" for edge in EDGES)
+        grid = _features(log, f"unnest(range(first_week, {end_week})) as week, {every_week}")
+        # Without dictionaries the files are a third larger, and take a quarter less time.
+        connection.execute(f"copy ({grid}) to '{folder}/grid/{batch}.parquet' (dictionary_size_limit 0)")
+        last_week = ", ".join(f"numbers[{-1 - edge}] as number_{edge}" for edge in EDGES)
+        return connection.sql(_features(log, f"{end_week - 1} as week, {last_week}")).df()
 
 
 def training_rows(log: Log, folder: Path, questions: pd.DataFrame) -> pd.DataFrame:
