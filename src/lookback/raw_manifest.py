@@ -22,6 +22,7 @@ class RowFile:
     last: int | None = None
     totals: dict[str, dict[str, float]] = field(default_factory=dict)  # by column
     key_ranges: dict[str, list[str]] = field(default_factory=dict)  # by column of the row key
+    plain_ids: dict[str, bool] = field(default_factory=dict)  # whether all of a column's ids are plain numbers
 
 
 @dataclass(frozen=True)

@@ -15,7 +15,7 @@ STANDARD_ERRORS = 4
 LEAST_RESPELT_SHARE = 0.1
 SAMPLE_ROWS = 1000
 # An id without its leading zeros, its case and its punctuation. A plain number is its own core.
-CORE = r"""case when id >= '1' and try_cast(id as bigint)::varchar = id then id
+CORE = rf"""case when {summaries.is_plain_number("id")} then id
     else regexp_replace(regexp_replace(lower(id), '^([\pL\pP\pZ]*)0+|[\pP\pZ]', '\1', 'g'), '^[\pP\pZ]+', '') end"""
 
 Difference = tuple[int, str]  # an export's number, and how it differs
@@ -98,6 +98,10 @@ def _distinct_ids(exports: Exports, column: str, *, sample: bool = False) -> str
 
 def _any_two_spellings(exports: Exports, column: str) -> bool:
     """Whether an id of the files has the core of another id. That is rare, and quick to rule out."""
+    if not exports.stored or all(file.plain_ids.get(column) for file in exports.stored.manifest.files):
+        all_plain = f"select {summaries.all_plain_numbers(column)} from usable"
+        if exports.connection.execute(all_plain).fetchall()[0][0]:
+            return False
     new = f"select distinct {DUCKDB.name(column)} as id from usable"
     return bool(
         exports.connection.execute(

@@ -48,6 +48,16 @@ def totals(record: Mapping[str, Any], column: str) -> dict[str, str]:
     return {name: f"coalesce({aggregate}, 0)" for name, aggregate in aggregates.items()}
 
 
+def is_plain_number(text: str) -> str:
+    """SQL for whether an id is a positive number as it is usually written. No two of those can be one id respelt."""
+    return f"({text} >= '1' and try_cast({text} as bigint)::varchar is not distinct from {text})"
+
+
+def all_plain_numbers(column: str) -> str:
+    name = DUCKDB.name(column)
+    return f"count({name}) = count(*) filter ({is_plain_number(name)})"
+
+
 def key_order(column: str) -> str:
     """SQL for text that sorts serial ids as they were issued, with 999 before 1000."""
     return f"lpad(strlen({DUCKDB.name(column)})::varchar, 7, '0') || {DUCKDB.name(column)}"
@@ -60,6 +70,8 @@ def summarize(connection: DuckDBPyConnection, path: Path, record: Mapping[str, A
     if "files" in record:  # only such a table takes later loads
         if checked := typed_columns(record, "id", "decimal", "string"):
             fields["totals"] = _struct({column: _struct(totals(record, column)) for column in checked})
+        if ids := typed_columns(record, "id"):
+            fields["plain_ids"] = _struct({column: all_plain_numbers(column) for column in ids})
         key = [record["renames"][header] for header in record["row_key"] if record["kinds"][header] in ("id", "string")]
         if ranges := {column: f"[min({key_order(column)}), max({key_order(column)})]" for column in key}:
             fields["key_ranges"] = _struct(ranges)
