@@ -30,6 +30,10 @@ def current(link: Path) -> Path | None:
     return link.resolve() if link.is_dir() else None
 
 
+def is_generation(folder: Path) -> bool:
+    return folder.parent.parent.name == HOME
+
+
 def home(link: Path) -> Path:
     return link.parent / HOME / link.name
 
@@ -57,10 +61,14 @@ def share(source: Path, target: Path) -> None:
         shutil.copy2(source, target)
 
 
+def sync_all(generation: Path) -> None:
+    for path in (*generation.rglob("*"), generation, generation.parent, generation.parent.parent):
+        sync(path)
+
+
 def switch(link: Path, generation: Path) -> None:
     """Put a finished generation in force, durably, and remove those that no reader can still need."""
-    for path in (*generation.rglob("*"), generation, home(link), home(link).parent):
-        sync(path)
+    sync_all(generation)
     pending = _pending(link, generation)
     _delete(pending)
     pending.symlink_to(Path(HOME, link.name, generation.name))

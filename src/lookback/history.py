@@ -73,6 +73,10 @@ class History:
         return [name for name, kind in self.table.features.items() if kind in NUMERIC]
 
     def stamps(self) -> list[datetime]:
+        """Those at which a period closes. A model with step='day' has the days between them too."""
+        return [stamp for stamp in self._all_stamps() if self.grain.first_day(stamp.date()) == stamp.date()]
+
+    def _all_stamps(self) -> list[datetime]:
         with fastest_reader(self.workspace, [self.table.source]) as reader:
             return [stamp.astimezone(self.timezone) for stamp in queries.stamps(reader, self.table)]
 
@@ -102,7 +106,7 @@ class History:
         ending = f"_next_{self.grain.suffix(horizon)}"
         if flag + ending not in spark.table(table).columns:
             with step(f"Building labels for a horizon of {horizon}"):
-                variables = {"horizons": [horizon], "as_of": f"{self.stamps()[-1]:%Y-%m-%d}"}
+                variables = {"horizons": [horizon], "as_of": f"{self._all_stamps()[-1]:%Y-%m-%d}"}
                 dbt.run(self.workspace, "run", "--select", model, variables=variables)
         labels = spark.table(table)
         if flag + ending not in labels.columns:
@@ -122,7 +126,7 @@ class History:
         tags = self.table.source.tags
         if not tags.get("events") or "event_time" not in tags:
             return pd.Series(index=pd.DatetimeIndex([]), dtype=int)
-        end, time = self.stamps()[-1], SPARK.name(tags["event_time"])
+        end, time = self._all_stamps()[-1], SPARK.name(tags["event_time"])
         day = f"to_date(from_utc_timestamp({time}, {SPARK.text(self.timezone.key)}))"
         query = f"select {day}, count(*) from {tags['events']} where {time} < {SPARK.instant(end)} group by 1"
         counts = pd.Series(

@@ -8,9 +8,9 @@ from lookback.modelling import versions
 from lookback.modelling.saved import SavedModel, saved_names
 from lookback.scoring.meaning import require_same_features
 from lookback.sql import DUCKDB, duckdb_files
-from lookback.store import queries
+from lookback.store import computed, queries
 from lookback.store.online import LookbackOnlineStore
-from lookback.store.readers import column, fastest_reader, local_place
+from lookback.store.readers import column, fastest_reader, local_place, totals_of
 from lookback.store.repo import open_store
 from lookback.workspace import Workspace
 
@@ -54,7 +54,10 @@ def _tables(workspace: Workspace) -> Iterator[str]:
     for view in sorted(store.list_feature_views(), key=lambda view: view.name):
         table, online = queries.Table.of(view), store.provider.online_store
         parts = [f"{len(view.features)} features"]
-        if local_place(workspace, table.source):
+        if totals := totals_of(workspace, table.source):
+            stamps = computed.stamps(totals)
+            parts += [f"{len(stamps):,} stamps", f"last stamp {stamps[-1]:%Y-%m-%d %H:%M} UTC"]
+        elif local_place(workspace, table.source):
             with fastest_reader(workspace, [table.source]) as reader:
                 rows = queries.rows(reader, table)
                 [count], [last] = (

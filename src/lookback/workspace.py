@@ -10,6 +10,8 @@ from typing import Any
 from lookback.errors import LookbackError
 
 PREVIOUS = "__previous"  # ends a table's name for the moment in which dbt puts its successor in place
+DRAFT = "__draft_"  # follows the name of that successor until then
+KEPT = "__files"  # ends the name of the link to a feature table's files, as the store reads them
 
 
 @dataclass(frozen=True)

@@ -1,9 +1,10 @@
 """Features and labels by brute force: every value is worked out afresh from the events, with dates and Decimals."""
 
+from calendar import monthrange
 from dataclasses import dataclass
 from datetime import date, datetime, timedelta
 from decimal import Decimal
-from itertools import pairwise
+from itertools import count, pairwise
 
 DAY = timedelta(days=1)
 
@@ -31,7 +32,7 @@ def start_of(day, grain):
 def moved(start, periods, grain):
     if grain == "month":
         year, month = divmod(start.year * 12 + start.month - 1 + periods, 12)
-        return date(year, month + 1, 1)
+        return date(year, month + 1, min(start.day, monthrange(year, month + 1)[1]))
     return start + periods * DAY * (7 if grain == "week" else 1)
 
 
@@ -47,29 +48,37 @@ def over(numerator, denominator):
     return None if numerator is None or not denominator else float(numerator) / float(denominator)
 
 
-def grid(events, grain):
-    as_of = max(event.at for event in events).date() + DAY
+def periods_apart(event, stamp, grain):
+    """Which period from the stamp holds the event: 0 is the one that begins there, and -1 the one before."""
+    day = event.at.date()
+    if day >= stamp:
+        return next(periods for periods in count() if day < moved(stamp, periods + 1, grain))
+    return next(periods for periods in count(-1, -1) if day >= moved(stamp, periods, grain))
+
+
+def grid(events, step, as_of=None):
+    as_of = as_of or max(event.at for event in events).date() + DAY
     for who in {event.who for event in events} - {None}:
         own = [event for event in events if event.who == who]
-        stamp = moved(start_of(min(event.at for event in own).date(), grain), 1, grain)
+        stamp = moved(start_of(min(event.at for event in own).date(), step), 1, step)
         while stamp <= as_of:
             yield who, stamp, own, as_of
-            stamp = moved(stamp, 1, grain)
+            stamp = moved(stamp, 1, step)
 
 
-def orders_by_period(own, seen, grain):
+def orders_by_period(own, seen, stamp, grain):
     """As count(distinct order) has them."""
-    return len({(start_of(event.at.date(), grain), event.order) for event in seen})
+    return len({(periods_apart(event, stamp, grain), event.order) for event in seen})
 
 
-def orders_begun(own, seen, grain):
+def orders_begun(own, seen, stamp, grain):
     """Those whose first purchase is among the events seen."""
     first = {event.order: event for event in sorted(own, key=lambda event: event.at, reverse=True) if event.buys}
     return sum(event in seen for event in first.values())
 
 
-def features(events, grain, windows, kinds, orders=orders_by_period):
-    rows = grid(events, grain)
+def features(events, grain, windows, kinds, orders=orders_by_period, *, step=None, as_of=None):
+    rows = grid(events, step or grain, as_of)
     return {(who, stamp): _row(own, stamp, grain, windows, kinds, orders) for who, stamp, own, _ in rows}
 
 
@@ -80,9 +89,9 @@ def _row(own, stamp, grain, windows, kinds, orders):
         seen = within(own, moved(stamp, -span, grain), stamp)
         totals = {
             "sales": money(seen),
-            "orders": orders(own, seen, grain),
+            "orders": orders(own, seen, stamp, grain),
             "units": sum(event.quantity for event in seen),
-            "purchase_flag": len({start_of(event.at.date(), grain) for event in seen if event.buys}),
+            "purchase_flag": len({periods_apart(event, stamp, grain) for event in seen if event.buys}),
             "active_days": len({event.at.date() for event in seen if event.buys}),
         }
         parts = {f"kind_{name}": money(e for e in seen if e.kind == kind) for name, kind in kinds.items()}
@@ -114,13 +123,13 @@ def _row(own, stamp, grain, windows, kinds, orders):
     }
 
 
-def labels(events, grain, horizons):
+def labels(events, grain, horizons, *, step=None, as_of=None):
     rows = {}
-    for who, stamp, own, as_of in grid(events, grain):
+    for who, stamp, own, complete in grid(events, step or grain, as_of):
         row = rows[who, stamp] = {}
         for horizon in horizons:
             end, name = moved(stamp, horizon, grain), f"_next_{horizon}{grain[0]}"
             ahead = within(own, stamp, end)
-            row["purchase_flag" + name] = int(any(event.buys for event in ahead)) if end <= as_of else None
-            row["sales" + name] = money(ahead) if end <= as_of else None
+            row["purchase_flag" + name] = int(any(event.buys for event in ahead)) if end <= complete else None
+            row["sales" + name] = money(ahead) if end <= complete else None
     return rows

@@ -8,6 +8,10 @@ from decimal import Decimal
 import pytest
 
 from features.oracle import Event
+from lookback import duck
+from lookback.store import computed
+from lookback.store.readers import FileReader
+from lookback.totals import stored
 
 KINDS = {"a": "A", "odd": "it's \\ ${env:HOME} %s; --"}
 FIRST, LAST = datetime(2019, 11, 20), datetime(2020, 4, 14)  # a year's end and a leap day; ends in mid-period
@@ -52,6 +56,17 @@ def frame(spark):
     ]
     schema = "who string, at timestamp, amount decimal(24, 6), quantity int, `order` string, kind string"
     return spark.createDataFrame(rows, schema)
+
+
+def by_duckdb(workspace, model):
+    """All the rows of a model, as this process works them out from its running totals."""
+    totals = stored.behind(workspace, "default", model)
+    assert totals.state.duckdb_sql, "it is left to the engine"
+    with duck.connect(workspace) as connection:
+        reader = FileReader(workspace, connection)
+        return reader.table(f"from {computed.snapshots(reader, totals, computed.stamps(totals))}").drop_columns(
+            stored.ROW
+        )
 
 
 def assert_same(actual, expected):

@@ -3,7 +3,7 @@ version: 2
 macros:
   - name: rolling_features
     description: >
-      Turns events into one row for each entity and closed period since its first event, stamped as the period closes,
+      Turns events into one row for each entity and closed period, or day, since its first event, stamped as that closes,
       and marks the model as a feature view. docs/features.md lists the columns.
     arguments:
       - &events {name: events, type: relation, description: One row for each event.}
@@ -14,7 +14,7 @@ macros:
       - &measures
         name: measures
         type: dict[str, str]
-        description: A name and one `sum(...)`, `count(...)` or `count_if(...)` for each.
+        description: A name and one `sum(...)`, `count(...)`, `count_if(...)` or `count_once(...)` for each.
       - name: splits
         type: dict[str, any]
         description: >
@@ -47,16 +47,8 @@ macros:
         description: "`all`, or `month_ends` for the last period of each month and the latest. By default the var `history`, or `all`."
       - &timezone {name: timezone, type: "optional[string]", description: Where the business day ends. By default UTC.}
       - {name: daily_rates, type: "list[str]", description: Measures or splits to divide by the days since the first event.}
-
-  - name: with_counted_orders
-    description: The events with the column `counted_order`, whose distinct values count each order once.
-    arguments:
-      - *events
-      - *entity
-      - *time
-      - {name: order, type: column, description: The order's id. A purchase without one is an order of its own.}
-      - *active
-      - *timezone
+      - &step {name: step, type: "optional[string]", description: "`day` for a row every day. By default one for each period."}
+      - {name: derived, type: "dict[str, str]", description: A name and SQL on the row's other columns for each.}
 
   - name: forward_labels
     description: What each entity did in the periods after each stamp. A label is null until its whole horizon has closed.
@@ -72,3 +64,4 @@ macros:
       - {name: once, type: bool, description: Whether an entity's rows end at its first such event.}
       - *history
       - *timezone
+      - *step

@@ -1,41 +1,37 @@
 {% macro forward_labels(
     events, entity, time, grain, horizons, measures={}, active='true', flag='purchase_flag', once=false,
-    history=none, timezone=none
+    history=none, timezone=none, step=none
 ) %}
-{%- set timeline = lookback.timeline(events, entity, time, grain, history, timezone) -%}
-{%- set spans = lookback.checked_spans(horizons + var('horizons', []), 'Horizons') -%}
-{%- set parsed = lookback.parse_measures(measures) -%}
-{%- set slots = lookback.total_slots(parsed, flag) -%}
+{%- set timeline = lookback.timeline(events, entity, time, grain, step, history, timezone) -%}
+{%- set measures = lookback.parse_measures(measures) -%}
+{%- set columns = lookback.measure_columns(measures, timeline) + lookback.activity_columns(active) -%}
+{%- set totals = lookback.declare_totals(timeline, measures, columns) -%}
 
-{%- do lookback.store_by_month({'labels': {'flag': flag, 'horizon': horizons[0]}}) -%}
+{%- set edges = {'now': 0} -%}
+{%- for span in lookback.checked_spans(horizons + var('horizons', []), 'Horizons') -%}
+    {%- do edges.update({'next_' ~ span ~ grain[0]: span}) -%}
+{%- endfor -%}
 
-{{ lookback.refreshable(timeline, ahead=spans[-1]) }}
-with {{ lookback.running_totals(timeline, parsed, active, flag) }},
-
--- Totals past the last closed period are null, and so is a label until its whole horizon is observed.
-horizon_edges as (
+{%- set formulas %}
+-- A label is null until its whole horizon is complete.
+labels as (
     select
-        __entity,
-        period_end,
-        {%- for span in spans %}
-        {{ lookback.totals_at(span) }} as ahead_{{ span }},
+        {{ lookback.row_key(timeline) }},
+        event_timestamp
+        {%- for edge in edges if edge != 'now' %},
+        if({{ edge }}__day <= __as_of, int({{ edge }}.active_days > now.active_days), null) as {{ flag }}_{{ edge }}
+        {%- for measure in measures %},
+        if({{ edge }}__day <= __as_of, {{ lookback.amount(measure.name, edge ~ '.', 'now.', totals) }}, null) as {{ measure.name }}_{{ edge }}
         {%- endfor %}
-        {{ lookback.totals_at(0) }} as now
-    from grid
+        {%- endfor %},
+        stamp_month
+    from looked_up
+    {%- if once %}
+    where now.active_days = 0
+    {%- endif %}
 )
 
-select
-    {{ lookback.row_key(timeline) }}
-    {%- for span in spans %},
-    cast({{ lookback.total_between(slots, flag, 'now', 'ahead_' ~ span) }} > 0 as int) as {{ flag }}_next_{{ span }}{{ grain[0] }}
-    {%- for measure in parsed %},
-    {{ lookback.total_between(slots, measure.name, 'now', 'ahead_' ~ span) }} as {{ measure.name }}_next_{{ span }}{{ grain[0] }}
-    {%- endfor %}
-    {%- endfor %},
-    {{ lookback.stamp_month(timezone) }} as stamp_month
-from horizon_edges
-{%- if once %}
-where now[{{ slots.index(flag) }}] = 0
-{%- endif %}
-{{ lookback.end_of_refreshable() }}
-{% endmacro %}
+select * from labels
+{%- endset -%}
+{{ lookback.model_query(totals, edges, formulas, {'labels': {'flag': flag, 'horizon': horizons[0]}}) }}
+{%- endmacro %}

@@ -1,24 +1,31 @@
-{# Measures as the SQL needs them: {name, function, argument, filter, of}, where `of` names the measure that it splits. #}
+{#
+  Measures as the SQL needs them: {name, function, argument, filter}. A split's part also has the name of its `split`,
+  the measure that it is a part `of`, and `parts`, which is SQL that tells all the parts apart.
+#}
 {% macro parse_measures(measures, splits={}) %}
     {% set parsed = {} %}
     {% for name, expression in measures.items() %}
-        {% set call = lookback.parse_call(expression, ['sum', 'count', 'count_if']) %}
+        {% set call = lookback.parse_call(expression, ['sum', 'count', 'count_if', 'count_once']) %}
         {% if not call or modules.re.match('(?i)\\s*sum\\s*\\(\\s*distinct\\b', expression) %}
             {{ exceptions.raise_compiler_error(
-                "The measure " ~ name ~ " must add up over periods: one sum(...), count(...) or count_if(...), not "
+                "The measure " ~ name ~ " must add up over periods: one sum, count, count_if or count_once, not "
                 ~ expression ~ ". Declare any other aggregate under statistics, and a quotient under ratios."
             ) }}
         {% endif %}
+        {% set distinct = modules.re.fullmatch('(?is)\\s*distinct\\b(.*)', call.argument) if call.function == 'count' %}
+        {% if distinct %}{% do call.update(function='count_distinct', argument=distinct[1] | trim) %}{% endif %}
         {% do parsed.update({name: dict(call, name=name, of=name)}) %}
     {% endfor %}
 
     {% set all = parsed.values() | list %}
     {% for prefix, split in splits.items() %}
         {% do lookback.require_measures([split['measure']], measures, 'The split ' ~ prefix) %}
-        {% for suffix, condition in lookback.split_conditions(split) %}
+        {% set conditions = lookback.split_conditions(split) %}
+        {% set parts %}case{% for _, condition in conditions %} when {{ condition }} then {{ loop.index }}{% endfor %} end{% endset %}
+        {% for suffix, condition in conditions %}
             {% set whole = parsed[split['measure']] %}
             {% set filter = '(' ~ whole.filter ~ ') and ' ~ condition if whole.filter else condition %}
-            {% do all.append(dict(whole, name=prefix ~ '_' ~ suffix, filter=filter, split=prefix)) %}
+            {% do all.append(dict(whole, name=prefix ~ '_' ~ suffix, filter=filter, split=prefix, parts=parts)) %}
         {% endfor %}
     {% endfor %}
     {{ return(all) }}
@@ -70,6 +77,20 @@
         {% set depth.least = [depth.least, depth.now] | min %}
     {% endfor %}
     {{ return(depth.now == 0 and depth.least == 0) }}
+{% endmacro %}
+
+
+{# The arguments of a call, from the text between its brackets. #}
+{% macro split_arguments(sql) %}
+    {% set arguments = [''] %}
+    {% for piece in modules.re.findall("'(?:\\\\.|[^'\\\\])*'|`[^`]*`|,|[^,'`]+", sql) %}
+        {% if piece == ',' and lookback.is_balanced(arguments[-1]) %}
+            {% do arguments.append('') %}
+        {% else %}
+            {% do arguments.append(arguments.pop() ~ piece) %}
+        {% endif %}
+    {% endfor %}
+    {{ return(arguments | map('trim') | list) }}
 {% endmacro %}
 
 

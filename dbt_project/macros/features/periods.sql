@@ -22,9 +22,24 @@
 {%- endmacro %}
 
 
-{% macro days_in_window(span, grain) -%}
-    {%- if grain == 'month' -%} datediff(date_add(period_end, 1), add_months(date_add(period_end, 1), -{{ span }}))
-    {%- else -%} {{ span * (7 if grain == 'week' else 1) }}
+{#
+  The number of the period that holds a day, where periods begin `phase` days after a Sunday or the first of a month.
+  A month that is too short for that begins on its last day. Days are numbered from 1970-01-01.
+#}
+{% macro shifted_period(day, grain, phase) -%}
+    {%- set date = 'date_from_unix_date(' ~ day ~ ')' -%}
+    {%- if grain == 'day' -%} {{ day }}
+    {%- elif grain == 'week' -%} floor(({{ day }} + 4 - {{ phase }}) / 7)
+    {%- else -%} (year({{ date }}) * 12 + month({{ date }}) - if(day({{ date }}) < least({{ phase }} + 1, day(last_day({{ date }}))), 1, 0))
+    {%- endif -%}
+{%- endmacro %}
+
+
+{# The number of the day that is so many periods later, or earlier if they are negative. #}
+{% macro periods_from(day, periods, grain) -%}
+    {%- if periods == 0 -%} {{ day }}
+    {%- elif grain == 'month' -%} unix_date(add_months(date_from_unix_date({{ day }}), {{ periods }}))
+    {%- else -%} {{ day }} {{ '+' if periods > 0 else '-' }} {{ periods | abs * (7 if grain == 'week' else 1) }}
     {%- endif -%}
 {%- endmacro %}
 
@@ -34,10 +49,16 @@
 {%- endmacro %}
 
 
+{# The instant at which a date begins. #}
+{% macro midnight(date, timezone) -%}
+    {%- set local = 'cast(' ~ date ~ ' as timestamp)' -%}
+    {{ 'to_utc_timestamp(' ~ local ~ ', ' ~ lookback.text_literal(timezone) ~ ')' if timezone else local }}
+{%- endmacro %}
+
+
 {# The instant at which the day `period_end` is over. #}
 {% macro stamp(timezone) -%}
-    {%- set midnight = 'cast(date_add(period_end, 1) as timestamp)' -%}
-    {{ 'to_utc_timestamp(' ~ midnight ~ ', ' ~ lookback.text_literal(timezone) ~ ')' if timezone else midnight }}
+    {{ lookback.midnight('date_add(period_end, 1)', timezone) }}
 {%- endmacro %}
 
 

@@ -1,28 +1,51 @@
-{# Features that read an entity's periods one by one, as (name, SQL on a row of the grid). #}
-{% macro sequence_features(measures, slots, spans, grain, lags, slopes, decays, latest) %}
-    {% set features = [] %}
-    {% set entry = 'get(entries, period - first_period)' %}
-    {% do lookback.require_measures(lags | list + slopes + decays | list, measures | map(attribute='name') | list, 'A lag, slope or decay') %}
+{# Features that read an entity's periods one by one. #}
 
-    {% for name, steps in lags.items() %}{% for step in lookback.checked_spans(steps, 'Lags') %}
-        {% set value = lookback.total_between(slots, name, lookback.totals_ago(step + 1), lookback.totals_ago(step)) %}
-        {% do features.append((name ~ '_lag_' ~ step ~ grain[0], value)) %}
+{% macro lag_features(lags, totals) %}
+    {% set grain, features = totals.timeline.grain, [] %}
+    {% for name, distances in lags.items() %}{% for periods in lookback.checked_spans(distances, 'Lags') %}
+        {% set later, earlier = lookback.edge_ago(periods, grain), lookback.edge_ago(periods + 1, grain) %}
+        {% do features.append((name ~ '_lag_' ~ periods ~ grain[0], lookback.amount(name, later ~ '.', earlier ~ '.', totals))) %}
     {% endfor %}{% endfor %}
+    {{ return(features) }}
+{% endmacro %}
+
+
+{# Slopes and decays weigh each day's own amount, so it is kept beside the running total. #}
+{% macro own_day_columns(names, measures, timeline) %}
+    {% set columns = [] %}
+    {% for column in lookback.measure_columns(measures | selectattr('name', 'in', names) | list, timeline) %}
+        {% do columns.append(lookback.column('__of_day_' ~ column.name, column.daily, none)) %}
+    {% endfor %}
+    {{ return(columns) }}
+{% endmacro %}
+
+
+{% macro weighted_scans(slopes, decays, windows, totals) %}
+    {% set timeline = totals.timeline %}
+    {% set phase = 'asked.__phase' if timeline.phases | length > 1 else 0 %}
+    {% set ago = '(%s - %s)' % (
+        lookback.shifted_period('asked.__day - 1', timeline.grain, phase), lookback.shifted_period('days.__day', timeline.grain, phase)
+    ) %}
 
     {# Least squares over equally spaced periods is a weighted sum of their values. #}
-    {% for name in slopes %}{% for span in spans[1:] %}
-        {% set value = lookback.total_between(slots, name, lookback.totals_ago('ago - 1'), lookback.totals_ago('ago')) %}
-        {% set sum = 'aggregate(sequence(0, %d), 0d, (total, ago) -> total + (%sd - ago) * (%s))' % (span - 1, (span - 1) / 2, value) %}
-        {% do features.append((name ~ '_slope_' ~ span ~ grain[0], sum ~ ' / ' ~ span * (span * span - 1) / 12 ~ 'd')) %}
+    {% set fitted = [] %}
+    {% for name in slopes %}{% for window in windows[1:] %}
+        {% set span, value = window.span, lookback.amount(name, 'days.__of_day_', none, totals) %}
+        {% set term = '(%se0 - %s) * %s' % ((span - 1) / 2, ago, '(' ~ value ~ ')') %}
+        {% set slope = 'sum(' ~ lookback.in_window(term, window) ~ ') / ' ~ span * (span * span - 1) / 12 ~ 'e0' %}
+        {% do fitted.append((name ~ '_slope' ~ window.suffix, slope, '0e0')) %}
     {% endfor %}{% endfor %}
 
+    {% set decayed = [] %}
     {% for name, half_lives in decays.items() %}{% for half_life in lookback.checked_spans(half_lives, 'Half-lives') %}
-        {% set value = lookback.total_between(slots, name, 'totals[i - 1]', 'totals[i]') %}
-        {% set weight = 'pow(0.5d, (period - periods[i - 1]) / ' ~ half_life ~ ')' %}
-        {% set sum = 'aggregate(sequence(1, %s), 0d, (total, i) -> total + %s * (%s))' % (entry, weight, value) %}
-        {% do features.append((name ~ '_decayed_' ~ half_life ~ grain[0], sum)) %}
+        {% set sum = 'sum(pow(0.5e0, %s / %s) * (%s))' % (ago, half_life, lookback.amount(name, 'days.__of_day_', none, totals)) %}
+        {% do decayed.append((name ~ '_decayed_' ~ half_life ~ timeline.grain[0], sum, '0e0')) %}
     {% endfor %}{% endfor %}
 
-    {% for name in latest %}{% do features.append((name, 'get(__latest_' ~ name ~ ', ' ~ entry ~ ' - 1)')) %}{% endfor %}
-    {{ return(features) }}
+    {% set days = [] %}
+    {% for name in totals.names if name.startswith('__of_day_') %}{% do days.append(name) %}{% endfor %}
+    {{ return([
+        {'name': 'slopes', 'days': days | join(', '), 'edge': windows[-1].edge, 'features': fitted},
+        {'name': 'decays', 'days': days | join(', '), 'edge': none, 'features': decayed},
+    ] | selectattr('features') | list) }}
 {% endmacro %}

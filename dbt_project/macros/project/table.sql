@@ -1,8 +1,11 @@
 {#
-  dbt-spark drops a Parquet table before it rebuilds it. This builds beside it, so a failed run leaves the last table.
-  Where refresh_plan() allows, it rewrites only the months that have changed.
+  A model that is one call of a feature macro becomes stored running totals, and a view that works out its rows.
 
-  Other SQL tables are dbt-spark's to build: a swap would lose a Delta table's history, and cannot move a fixed location.
+  dbt-spark drops any other Parquet table before it rebuilds it. This builds beside it, so a failed run leaves the last
+  table. Other SQL tables are dbt-spark's to build: a swap would lose a Delta table's history, and cannot move a fixed
+  location.
+
+  `adapter.lookback` is the package's plug-in for dbt. A dbt that lacks it stores every row.
 #}
 {% materialization table, adapter='spark', supported_languages=['sql', 'python'] %}
     {% set file_format = config.get('file_format') or 'parquet' %}
@@ -13,7 +16,8 @@
     {% set target = this.incorporate(type='table') %}
     {{ run_hooks(pre_hooks) }}
     {% set existing = load_cached_relation(this) %}
-    {% set plan = lookback.refresh_plan(compiled_code, existing) %}
+    {% set totals = adapter.lookback.totals_build(model, this, lookback.running_totals, lookback.calendar, create_view_as)
+        if adapter.lookback is defined and not flags.EMPTY %}
 
     {% if model.language == 'python' %}
         {# As dbt-spark does. dbt submits Python only from the materialization that it called itself. #}
@@ -23,37 +27,35 @@
         {% call statement('main', language='python') -%}
             {{ create_table_as(false, target, compiled_code, 'python') }}
         {%- endcall %}
-    {% elif plan.from is none %}
-        {% do lookback.replace_table(target, existing, plan) %}
-    {% elif plan.from %}
-        {% do lookback.rewrite_months(target, plan) %}
+    {% elif totals %}
+        {% set message = totals.run(existing, full_refresh=should_full_refresh()) %}
+        {% if not message %}{{ lookback.refuse_empty(target) }}{% endif %}
+        {% do store_raw_result('main', message=message, code='OK', rows_affected=0) %}
+        {% set target = this.incorporate(type='view') %}
     {% else %}
-        {% do store_raw_result('main', message='UNCHANGED', code='OK', rows_affected=0) %}
+        {% do lookback.replace_table(target, existing, compiled_code) %}
     {% endif %}
-    {% do apply_grants(target, config.get('grants'), should_revoke(existing, full_refresh_mode=plan.from is none)) %}
-    {% do persist_docs(target, model) %}
-    {% do persist_constraints(target, model) %}
+    {% do apply_grants(target, config.get('grants'), should_revoke(existing, full_refresh_mode=true)) %}
+    {% if not totals %}{% do persist_docs(target, model) %}{% endif %}
+    {% if not totals %}{% do persist_constraints(target, model) %}{% endif %}
     {{ run_hooks(post_hooks) }}
 
     {{ return({'relations': [target]}) }}
 {% endmaterialization %}
 
 
-{% macro replace_table(target, existing, plan) %}
+{% macro replace_table(target, existing, sql) %}
     {% set draft = target.incorporate(path={'identifier': target.identifier ~ '__draft_' ~ invocation_id[:8]}) %}
     {% set previous = target.incorporate(path={'identifier': target.identifier ~ '__previous'}) %}
-    {% call statement('main') %}{{ create_table_as(false, draft, plan.sql) }}{% endcall %}
+    {% call statement('main') %}{{ create_table_as(false, draft, sql) }}{% endcall %}
 
     {% set meta = config.get('meta', {}) %}
     {% set on_grid = meta.get('labels') or 'grain' in meta.get('feature_view', {}) %}
     {% if on_grid and not flags.EMPTY and not run_query('select 1 from ' ~ draft ~ ' limit 1').rows %}
         {% do adapter.drop_relation(draft) %}
-        {{ exceptions.raise_compiler_error(
-            target.identifier ~ " would have no rows, as no period with events closes by the as-of date. "
-            ~ "Load more history, pass a later --as-of, or use a finer grain."
-        ) }}
+        {{ lookback.refuse_empty(target) }}
     {% endif %}
-    {% if plan.state %}{% do lookback.store_state(draft, plan.state) %}{% endif %}
+    {% if adapter.lookback is defined and 'feature_view' in meta %}{% do adapter.lookback.keep_files(draft, target) %}{% endif %}
 
     {# One statement, which the engine finishes even if dbt is killed. #}
     {% call statement('swap') %}
@@ -69,25 +71,13 @@
         end
     {% endcall %}
     {% if existing %}{% do adapter.cache_dropped(existing) %}{% endif %}
+    {% if adapter.lookback is defined and existing and existing.is_view %}{% do adapter.lookback.drop_totals(target) %}{% endif %}
 {% endmacro %}
 
 
-{# Spark writes the months aside and then moves each into place. Until it has, the table's state marks them as owed. #}
-{% macro rewrite_months(target, plan) %}
-    {% set recent = 'stamp_month >= ' ~ lookback.text_literal(plan.from) %}
-    {% set files = 'select stamp_month, min(_metadata.file_name) from ' ~ target ~ ' where ' ~ recent ~ ' group by 1' %}
-    {% set before = run_query(files).rows | map('list') | list %}
-    {% do lookback.store_state(target, dict(plan.stored, owed=plan.from)) %}
-    {% do run_query('set spark.sql.sources.partitionOverwriteMode = dynamic') %}
-    {% call statement('main') %}
-        insert overwrite {{ target }} select * from ({{ plan.sql }}) where {{ recent }}
-    {% endcall %}
-
-    {# A month that now has no rows was not replaced. #}
-    {% for row in run_query(files).rows if row | list in before %}
-        {% do run_query('insert overwrite %s partition (stamp_month = %s) select * except (stamp_month) from (%s) where false' % (
-            target, lookback.text_literal(row[0]), plan.sql
-        )) %}
-    {% endfor %}
-    {% do lookback.store_state(target, dict(plan.state, rewritten=plan.from)) %}
+{% macro refuse_empty(target) %}
+    {{ exceptions.raise_compiler_error(
+        target.identifier ~ " would have no rows, as no period with events closes by the as-of date. "
+        ~ "Load more history, pass a later --as-of, or use a finer grain."
+    ) }}
 {% endmacro %}

@@ -1,6 +1,7 @@
 """A row that uses nothing from its stamp onward is the same when it is built from sources that end there."""
 
 import json
+import math
 import re
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
@@ -17,12 +18,15 @@ from lookback.audit.findings import Finding, Verdict
 from lookback.errors import LookbackError, listed
 from lookback.progress import counted
 from lookback.sql import SPARK
-from lookback.store import lineage
+from lookback.store import computed, lineage
 from lookback.store.definitions import MONTH_COLUMN
+from lookback.store.packing import micros
+from lookback.totals import stored
 from lookback.workspace import Workspace
 
 WHOLE_ROW = "(whole row)"
 EARLIEST, LATEST = 0.4, 0.9  # the cuts lie between these quantiles of a table's stamps
+LAST_STAMPS, SPREAD_STAMPS = 7, 24
 
 
 @dataclass(frozen=True)
@@ -35,6 +39,12 @@ class Cut:
 @dataclass(frozen=True)
 class Model:
     node: dict[str, Any]
+    stamps: list[datetime] | None  # known if it is a view of running totals
+
+    @classmethod
+    def of(cls, workspace: Workspace, node: dict[str, Any]) -> "Model":
+        totals = stored.behind(workspace, node["schema"], node["alias"])
+        return cls(node, computed.stamps(totals) if totals else None)
 
     @property
     def name(self) -> str:
@@ -54,13 +64,23 @@ class Model:
         stamps = (
             f"select distinct unix_micros(timestamp({SPARK.name(self.time)})) as at from {self.node['relation_name']}"
         )
+        if self.stamps:
+            stamps = f"select explode(array({', '.join(f'{micros(stamp)}L' for stamp in self.stamps)})) as at"
         [(found,)] = spark.sql(f"select percentile_approx(at, array({shares})) from ({stamps})").collect()
         cuts = []
-        for micros in sorted(set(found or ())):
-            stamp = datetime.fromtimestamp(0, UTC) + timedelta(microseconds=micros)
+        for instant in sorted(set(found or ())):
+            stamp = datetime.fromtimestamp(0, UTC) + timedelta(microseconds=instant)
             local = stamp.astimezone(ZoneInfo(self.view.get("timezone", "UTC")))
             cuts.append(Cut(stamp, stamp + timedelta(microseconds=local.time() != time()), f"{local:%Y-%m-%d}"))
         return cuts
+
+    def compared_rows(self, cut: Cut) -> str:
+        """SQL that is true of them. Running totals carry a change on to later stamps, so some of those are enough."""
+        if not self.stamps:
+            return f"{SPARK.name(self.time)} <= {SPARK.instant(cut.stamp)}"
+        earlier = [stamp for stamp in reversed(self.stamps) if stamp <= cut.stamp]
+        chosen = {*earlier[:LAST_STAMPS], *earlier[:: math.ceil(len(earlier) / SPREAD_STAMPS)]}
+        return f"{SPARK.name(self.time)} in ({', '.join(map(SPARK.instant, sorted(chosen)))})"
 
 
 def check(workspace: Workspace, nodes: Sequence[dict[str, Any]], count: int) -> Iterator[Finding]:
@@ -68,7 +88,7 @@ def check(workspace: Workspace, nodes: Sequence[dict[str, Any]], count: int) -> 
     _require_comparable(workspace, manifest)
     plan: dict[Cut, list[Model]] = defaultdict(list)
     models = []
-    for model in map(Model, nodes):
+    for model in (Model.of(workspace, node) for node in nodes):
         ancestors = lineage.ancestry(manifest, model.node["unique_id"]).values()
         cuts = model.cuts(spark, count) if spark.catalog.tableExists(model.node["relation_name"]) else []
         if not cuts or cuts[-1].stamp == datetime.fromtimestamp(0, UTC):
@@ -148,7 +168,7 @@ def _changes(spark: SparkSession, model: Model, rebuilt: str, cut: Cut) -> list[
     present = spark.table(rebuilt).columns
     select = ", ".join(SPARK.name(name) for name in (*keys, *types) if name in present)
     real, again = (
-        f"(select {select}, true as __there from {table} where {SPARK.name(model.time)} <= {SPARK.instant(cut.stamp)})"
+        f"(select {select}, true as __there from {table} where {model.compared_rows(cut)})"
         for table in (model.node["relation_name"], rebuilt)
     )
     differs = {WHOLE_ROW: ("a.__there is null or b.__there is null", "__there")}

@@ -10,9 +10,8 @@ from lookback.engine.catalog import statements
 from lookback.engine.settings import Address
 from lookback.errors import LookbackError
 from lookback.sql import DUCKDB, SPARK
-from lookback.workspace import PREVIOUS, Workspace
+from lookback.workspace import DRAFT, PREVIOUS, Workspace
 
-DRAFT = "__draft_"
 DAMAGED = "metastore_damaged"
 DERBY_IS_DAMAGED = re.compile(r"ERROR XS(DG[0-3]|DB[1-5]|LA[1-37])")  # a torn page, or a log that cannot be replayed
 
@@ -32,8 +31,6 @@ def answers(address: Address) -> bool:
 def repair(workspace: Workspace, address: Address) -> None:
     """Clear what a killed dbt run left, and put back a table whose successor never came. No run may be under way."""
     for home, schema in _schemas(workspace).items():
-        for unfinished in home.glob("*/.spark-staging-*"):
-            shutil.rmtree(unfinished, ignore_errors=True)
         if not (left := [*home.glob(f"*{PREVIOUS}"), *home.glob(f"*{DRAFT}*")]):
             continue
         with statements(address) as run:
@@ -78,7 +75,8 @@ def adopt(workspace: Workspace, address: Address) -> None:
             run(f"create schema if not exists {schema}")
             listed = {name for _, name, _ in run(f"show tables in {schema}")}
             for folder in sorted(home.glob("*")):
-                if folder.name not in listed and folder.suffix != ".db" and next(folder.rglob("*.parquet"), None):
+                is_table = folder.suffix != ".db" and not folder.name.startswith(".") and not folder.is_symlink()
+                if is_table and folder.name not in listed and next(folder.rglob("*.parquet"), None):
                     aside = folder.rename(folder.with_name(folder.name + PREVIOUS))
                     files = f"{schema}.{SPARK.name(folder.name + DRAFT)}"
                     run(f"create table {files} using parquet location {SPARK.text(str(aside))}")

@@ -1,7 +1,7 @@
 """The features that a model takes from views other than its own, as of its own view's stamp."""
 
 from collections.abc import Sequence
-from datetime import timedelta
+from datetime import datetime, timedelta
 from typing import Any
 
 import pyarrow as pa
@@ -10,6 +10,7 @@ from feast import FeatureStore
 from lookback.store import instants, packing, queries
 from lookback.store.keys import as_key
 from lookback.store.lookups import python_values, table_of
+from lookback.store.online import LookbackOnlineStore
 from lookback.store.readers import fastest_reader
 from lookback.workspace import Workspace
 
@@ -38,10 +39,18 @@ class FurtherView:
         columns = [python_values(column.combine_chunks()) for column in found.columns]
         return [list(row) for row in zip(*columns, strict=True)]
 
+    def last_stamp(self) -> datetime | None:
+        """Of the rows that are online."""
+        online = self.store.provider.online_store
+        if isinstance(online, LookbackOnlineStore) and (note := online.note(self.store.config, self.view)):
+            return note[-1]
+        return self.view.most_recent_end_time
+
     def _published(self, stamps: Sequence[int | None]) -> set[int]:
-        """Where none of the entities is online, the registry says which period is."""
-        last = self.view.most_recent_end_time
-        return {stamp for stamp in stamps if stamp is not None} or ({packing.micros(last)} if last else set())
+        """Where none of the entities is online, the store still knows which period is."""
+        if found := {stamp for stamp in stamps if stamp is not None}:
+            return found
+        return {packing.micros(last)} if (last := self.last_stamp()) else set()
 
     def _is_in_force(self, stamp: int, instant: int) -> bool:
         if (stamp, instant) not in self._in_force:

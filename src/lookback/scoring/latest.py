@@ -6,7 +6,7 @@ from datetime import datetime, time, timedelta
 from zoneinfo import ZoneInfo
 
 import pandas as pd
-from feast import FeatureStore
+from feast import FeatureStore, FeatureView
 from feast.infra.offline_stores.contrib.spark_offline_store.spark_source import SparkSource
 
 from lookback.modelling.rows import STAMP
@@ -39,8 +39,12 @@ class Latest:
             if weeks:
                 [last_day] = column(reader, f"select max(period_end) from {reader.source(source)}")
                 return cls(workspace, card, table, datetime.combine(last_day + timedelta(days=1), time(), zone))
-            stamp = queries.last_stamp(reader, table).astimezone(zone)
-        instants.require_reach(workspace, store, card.views[1:], [stamp])
+            stamp = queries.last_stamp(reader, table)
+        if table.is_daily:
+            others = [store.get_feature_view(name) for name in card.views[1:]]
+            stamp = instants.common_stamp(stamp, [(view, _last_stamp(workspace, view)) for view in others])
+        stamp = stamp.astimezone(zone)
+        instants.require_reach(workspace, store, card.views, [stamp])
         return cls(workspace, card, table, stamp)
 
     def frames(self, sample: int | None = None) -> Iterator[pd.DataFrame]:
@@ -55,3 +59,9 @@ class Latest:
             for batch in reader.batches(query, ENTITIES_AT_ONCE):
                 frame = batch.to_pandas().assign(**{STAMP: self.stamp})
                 yield retrieve_features(self.workspace, frame, card.view, others) if others else frame
+
+
+def _last_stamp(workspace: Workspace, view: FeatureView) -> datetime:
+    table = queries.Table.of(view)
+    with fastest_reader(workspace, [table.source]) as reader:
+        return queries.last_stamp(reader, table)

@@ -20,7 +20,7 @@ from lookback.modelling.rows import STAMP, feature_matrix
 from lookback.modelling.saved import Card, SavedModel, saved_names
 from lookback.store import queries
 from lookback.store.lineage import view_digests
-from lookback.store.readers import local_place
+from lookback.store.readers import local_place, totals_of
 from lookback.store.repo import applied_digests, open_store, references, retrieve_features
 from lookback.workspace import Workspace
 
@@ -104,7 +104,8 @@ def note_corrections(workspace: Workspace) -> None:
 
 def _is_older(workspace: Workspace, view: FeatureView, mark: Path) -> bool:
     """Whether nothing, such as plain dbt or a build that failed, has written the view's table since the mark."""
-    place = local_place(workspace, queries.spark_source(view.batch_source))
+    source = queries.spark_source(view.batch_source)
+    place = totals.folder if (totals := totals_of(workspace, source)) else local_place(workspace, source)
     return place is not None and all(written <= mark.stat().st_mtime_ns for _, _, written in listing(place))
 
 

@@ -13,6 +13,7 @@ from lookback.errors import LookbackError
 from lookback.modelling.saved import SavedModel
 from lookback.scoring.further_views import FurtherView
 from lookback.scoring.meaning import require_same_features
+from lookback.store import instants, packing
 from lookback.store.lookups import table_of
 from lookback.store.repo import open_store, references
 from lookback.workspace import Workspace
@@ -32,6 +33,7 @@ class Scorer:
         self._own = [name for name in model.card.features if ":" not in name]
         self._references = references(model.card.view, self._own)
         self._further: list[FurtherView] = []
+        self._daily: list[FurtherView] = []  # its own view and then the others, if it and some other are daily
 
     @classmethod
     def open(cls, model: str, workspace: Workspace | None = None) -> "Scorer":
@@ -44,6 +46,9 @@ class Scorer:
         card = self.model.card
         ids = [entity[card.entity] for entity in entities]
         stamps, rows = table_of(self.store.get_online_features(self._references, {card.entity: ids}), self._own)
+        if self._daily and (earlier := self._earlier_instant()):
+            rows = self._daily[0].rows(card.entity, ids, earlier)
+            stamps = [earlier if any(value is not None for value in row) else None for row in rows]
         for view in self._further:
             for instant in {stamp for stamp in stamps if stamp is not None}:
                 asked = [place for place, stamp in enumerate(stamps) if stamp == instant]
@@ -69,6 +74,14 @@ class Scorer:
             results.append({card.entity: ids[i], **own, "as_of": _iso(stamps[i]), "reason": reason})
         return results
 
+    def _earlier_instant(self) -> int | None:
+        """In microseconds, if another view's source ends some days before that of the model's own view."""
+        own, *others = self._daily
+        if not (stamp := own.last_stamp()):
+            return None
+        common = instants.common_stamp(stamp, [(other.view, last) for other in others if (last := other.last_stamp())])
+        return packing.micros(common) if common < stamp else None
+
     def _require_same_features(self) -> None:
         """Checked again whenever the registry's file is written, which a build does before it changes a value."""
         written = self._registry.stat().st_mtime_ns if self._registry.exists() else 0
@@ -77,6 +90,9 @@ class Scorer:
             try:
                 require_same_features(self.workspace, self.store, self.model)
                 self._further = [self._further_view(name) for name in self.model.card.views[1:]]
+                own = FurtherView(self.workspace, self.store, self.model.card.view, self._own)
+                others = [view for view in self._further if view.table.is_daily]
+                self._daily = [own, *others] if own.table.is_daily and others else []
                 self._refusal = None
             except LookbackError as error:
                 self._refusal = str(error)

@@ -14,11 +14,19 @@ from feast.infra.offline_stores.contrib.spark_offline_store.spark_source import 
 from lookback import engine
 from lookback.errors import LookbackError
 from lookback.store import folders, lineage
-from lookback.store.readers import SparkReader, local_place
+from lookback.store.readers import SparkReader, local_place, totals_of
 from lookback.store.registry import UNDATED
 from lookback.workspace import Workspace
 
 MONTH_COLUMN, MONTH_FORMAT = "stamp_month", "%Y-%m"
+# Of Spark's plain types, as far as Feast tells them apart.
+ARROW_TYPES = {
+    **dict.fromkeys(("tinyint", "smallint", "int", "bigint"), pa.int64()),
+    **dict.fromkeys(("float", "double", "decimal"), pa.float64()),
+    **dict.fromkeys(("timestamp", "date"), pa.timestamp("us")),
+    "boolean": pa.bool_(),
+    "string": pa.string(),
+}
 FEAST_TYPES = (
     (pa.types.is_boolean, types.Bool),
     (pa.types.is_integer, types.Int64),
@@ -65,6 +73,10 @@ def _check(node: dict[str, Any]) -> None:
 def _built_schema(workspace: Workspace, node: dict[str, Any]) -> pa.Schema | None:
     """From the table's files where they say it all. The names of partitions' folders do not tell their type."""
     source = SparkSource(table=f"{node['schema']}.{node['alias']}")
+    if totals := totals_of(workspace, source):
+        types = {name: ARROW_TYPES.get(kind.partition("(")[0]) for name, kind in totals.state.schema.items()}
+        if all(types.values()):
+            return pa.schema(types)
     place = local_place(workspace, source)
     if place and set(folders.partition_columns(place)) <= {MONTH_COLUMN}:
         return pyarrow.dataset.dataset(place, partitioning="hive").schema
@@ -98,7 +110,7 @@ def _view(
         if entities.setdefault(key, Entity(name=key, value_type=value_type)).value_type != value_type:
             raise LookbackError(f"The key {key} has another type in {name} than elsewhere. Cast it to string in both.")
 
-    tags = {tag: declared[tag] for tag in ("grain", "timezone", "event_time") if tag in declared}
+    tags = {tag: declared[tag] for tag in ("grain", "step", "timezone", "event_time") if tag in declared}
     if parents := [graph["nodes"][each] for each in node["depends_on"]["nodes"] if each in graph["nodes"]]:
         tags["events"] = parents[0]["relation_name"] or ""
     if weeks := [each["alias"] for each in parents if "product_weeks" in each["config"]["meta"]]:

@@ -3,7 +3,9 @@
 import os
 from pathlib import Path
 
+from lookback import generations
 from lookback.errors import LookbackError
+from lookback.workspace import DRAFT, KEPT, PREVIOUS, Workspace
 
 # Beside such a log lie files of rows that were since replaced or deleted, or never committed.
 LOGS = {
@@ -27,6 +29,25 @@ def plain_files(place: Path) -> list[Path]:
             return []
         files += [Path(folder, name) for name in visible]
     return sorted(files)
+
+
+def of_table(workspace: Workspace, schema: str, table: str) -> Path:
+    """Where to read a table of the warehouse.
+
+    Spark deletes a table's files as it replaces them, so a build first gives a feature table's files a second path that
+    lasts. That is the place to read, unless something other than a build has since changed the table.
+    """
+    folder, link = workspace.table_folder(schema, table), workspace.table_folder(schema, table + KEPT)
+    if kept := generations.current(link):
+        # The link moves while the draft is there, so with no draft and the same link afterwards, no swap came between.
+        is_being_built = any(folder.parent.glob(f"{folder.name}{DRAFT}*"))
+        if is_being_built or _names(folder) == _names(kept) or generations.current(link) != kept:
+            return kept
+    return folder if folder.exists() else folder.with_name(folder.name + PREVIOUS)
+
+
+def _names(folder: Path) -> list[Path]:
+    return [file.relative_to(folder) for file in plain_files(folder)]
 
 
 def partition_columns(place: Path) -> list[str]:

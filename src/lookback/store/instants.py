@@ -9,6 +9,7 @@ import pandas as pd
 from feast import FeatureStore, FeatureView
 
 from lookback.errors import LookbackError
+from lookback.periods import Grain
 from lookback.store import queries
 from lookback.store.readers import fastest_reader
 from lookback.workspace import Workspace
@@ -18,7 +19,21 @@ def is_in_force(view: FeatureView, stamp: datetime, instant: datetime) -> bool:
     """Whether a period of the view that closed at `stamp` is the last to close by `instant`."""
     tags = queries.Table.of(view).source.tags
     local = stamp.astimezone(ZoneInfo(tags.get("timezone", "UTC")))
-    return stamp <= instant < local + pd.DateOffset(**{f"{tags['grain']}s": 1})
+    return stamp <= instant < local + pd.DateOffset(**{f"{tags.get('step', tags['grain'])}s": 1})
+
+
+def common_stamp(own: datetime, others: Iterable[tuple[FeatureView, datetime]]) -> datetime:
+    """The instant at which a model is asked about now, given the last stamps of its own view and of its others.
+
+    It waits for a daily view whose source ends a few days sooner, but not beyond the period that is under way.
+    """
+    stamp = own
+    for view, last in others:
+        if (table := queries.Table.of(view)).is_daily:
+            zone, grain = ZoneInfo(table.source.tags["timezone"]), Grain(table.source.tags["grain"])
+            if last.astimezone(zone).date() >= grain.first_day(own.astimezone(zone).date()):
+                stamp = min(stamp, last)
+    return stamp
 
 
 def require_reach(

@@ -1,6 +1,6 @@
 """Feast's retrieval jobs: a query that runs where its result is wanted."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
@@ -17,9 +17,10 @@ from feast.infra.offline_stores.offline_utils import infer_event_timestamp_from_
 from feast.saved_dataset import SavedDatasetStorage
 
 from lookback import engine
-from lookback.store import frames, queries
+from lookback.store import computed, frames, queries
 from lookback.store.keys import as_key_sql
-from lookback.store.readers import Reader, SparkReader, fastest_reader
+from lookback.store.readers import FileReader, Reader, SparkReader, fastest_reader
+from lookback.totals.stored import Totals
 from lookback.workspace import Workspace
 
 if TYPE_CHECKING:
@@ -53,10 +54,6 @@ class Job(RetrievalJob):
 
     def to_df(self, validation_reference: Any = None, timeout: int | None = None) -> pd.DataFrame:
         return self.to_arrow(validation_reference, timeout).to_pandas()  # Feast's own then copies every column
-
-    def to_batches(self) -> Iterator[pa.RecordBatch]:
-        with fastest_reader(self.workspace, self.sources) as reader:
-            yield from reader.batches(self.query(reader))
 
     def to_sql(self) -> str:
         return self.query(SparkReader(self.workspace))
@@ -136,29 +133,60 @@ class PointInTimeJob(Job):
         # Only the keys and the time go to the reader, so the frame's other columns keep their types.
         frame = self._local_frame
         questions = frame.select([*self.keys, self.time]).append_column("__row", pa.array(np.arange(len(frame))))
+        answers: dict[str, pa.ChunkedArray] = {}
         with fastest_reader(self.workspace, self.sources) as reader:
-            answers = reader.table(self._join(reader, questions, ["__row"]))
-        if len(answers) != len(frame):
+            joined = []
+            for join in self._keyed_joins(reader, questions):
+                if isinstance(reader, FileReader) and (totals := queries.running_totals(reader, join.table)):
+                    found = self._from_totals(reader, questions, join, totals)
+                    answers |= zip(found.column_names, found.columns, strict=True)
+                else:
+                    joined.append(join)
+            if joined:
+                found = self._from_tables(reader, questions, joined)
+                answers |= zip(found.column_names, found.columns, strict=True)
+        names = [output for join in self.request.joins for output in join.outputs.values()]
+        columns = [*frame.columns, *(answers[name] for name in names)]
+        return pa.table(columns, names=[*frame.column_names, *names], metadata=frame.schema.metadata)
+
+    def _from_totals(self, reader: FileReader, questions: pa.Table, join: queries.Join, totals: Totals) -> pa.Table:
+        table, name = join.table, reader.dialect.name
+        key_sql = {table.stored_name(key): value for key, value in join.frame_keys.items()}
+        keys = "".join(f"cast({key_sql[column]} as string), " for column in totals.state.keys)
+        asked = reader.table(
+            f"select {keys} {self._time_sql(reader)} from {reader.frame(questions)} as f order by __row"
+        )
+        select = ", ".join(
+            f"{queries.cast(reader, name(table.stored_name(feature)), table.features[feature])} as {name(output)}"
+            for feature, output in join.outputs.items()
+        )
+        return computed.answers(reader, totals, asked, table.ttl, select)
+
+    def _from_tables(self, reader: Reader, questions: pa.Table, joins: Sequence[queries.Join]) -> pa.Table:
+        query = queries.point_in_time(reader, reader.frame(questions), self._time_sql(reader), ["__row"], joins)
+        found = reader.table(query)
+        if len(found) != len(questions):
             raise ValueError("A feature table on a grid has two rows for one entity and stamp. Run `dbt test`.")
-        order = pa.array(np.argsort(answers["__row"].to_numpy()))
-        columns = [*frame.columns, *(answer.take(order) for answer in answers.columns[1:])]
-        return pa.table(columns, names=[*frame.column_names, *answers.column_names[1:]], metadata=frame.schema.metadata)
+        return found.drop_columns("__row").take(np.argsort(found["__row"].to_numpy()))
 
     def _whole_query(self, reader: Reader) -> str:
-        return self._join(reader, self.frame, self.frame.schema.names)
+        joins, carried = self._keyed_joins(reader, self.frame), self.frame.schema.names
+        return queries.point_in_time(reader, reader.frame(self.frame), self._time_sql(reader), carried, joins)
 
-    def _join(self, reader: Reader, frame: "pa.Table | DataFrame", carried: Sequence[str]) -> str:
+    def _time_sql(self, reader: Reader) -> str:
+        return f"cast(f.{reader.dialect.name(self.time)} as {reader.dialect.timestamp})"
+
+    def _keyed_joins(self, reader: Reader, frame: "pa.Table | DataFrame") -> list[queries.Join]:
+        """The request's joins, with SQL on the frame for each key."""
         types = frames.type_names(frame)
 
         def key(column: str, kind: str | None) -> str:
             value = as_key_sql(reader.dialect, f"f.{reader.dialect.name(column)}", given=types[column], kind=kind)
             return queries.cast(reader, value, kind)
 
-        joins = [
+        return [
             replace(
                 join, frame_keys={name: key(column, join.table.keys[name]) for name, column in join.frame_keys.items()}
             )
             for join in self.request.joins
         ]
-        time = f"cast(f.{reader.dialect.name(self.time)} as {reader.dialect.timestamp})"
-        return queries.point_in_time(reader, reader.frame(frame), time, carried, joins)

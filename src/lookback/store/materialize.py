@@ -19,7 +19,7 @@ from feast.utils import _convert_arrow_to_proto
 from lookback.files import listing
 from lookback.store import queries
 from lookback.store.online import LookbackOnlineStore
-from lookback.store.readers import fastest_reader, local_place
+from lookback.store.readers import fastest_reader, local_files
 from lookback.workspace import Workspace
 
 
@@ -58,7 +58,7 @@ def publish(store: FeatureStore, view: FeatureView, *, force: bool = True) -> tu
     Unless forced, nothing is written where the table's files are those that were last published.
     """
     online, source = store.provider.online_store, queries.spark_source(view.batch_source)
-    place = local_place(Workspace.find(store.config.repo_path), source)
+    place = local_files(Workspace.find(store.config.repo_path), source)
     columns = view.features, view.join_keys, queries.Table.of(view).features
     files = place and hashlib.sha256(repr((listing(place), columns)).encode()).hexdigest()
     if isinstance(online, LookbackOnlineStore) and not force:

@@ -15,7 +15,7 @@ from lookback import sql
 from lookback.store import queries
 from lookback.store.jobs import Job, PointInTimeJob, Request
 from lookback.store.queries import Join, Table
-from lookback.store.readers import Reader, SparkReader, local_place
+from lookback.store.readers import Reader, SparkReader, local_place, totals_of
 from lookback.workspace import Workspace
 
 RowsInRange = Callable[[Reader, Table, datetime | None, datetime | None], str]
@@ -84,7 +84,8 @@ class LookbackOfflineStore(OfflineStore):
         return _pull(config, data_source, *columns, times, queries.between, start_date, end_date)
 
     def validate_data_source(self, config: RepoConfig, data_source: DataSource) -> None:
-        if not local_place(Workspace.find(config.repo_path), queries.spark_source(data_source)):
+        workspace, source = Workspace.find(config.repo_path), queries.spark_source(data_source)
+        if not local_place(workspace, source) and not totals_of(workspace, source):
             self.get_table_column_names_and_types_from_data_source(config, data_source)
 
     def get_table_column_names_and_types_from_data_source(

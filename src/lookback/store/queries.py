@@ -14,7 +14,9 @@ from feast.feature_view import DUMMY_ENTITY_ID
 from feast.infra.offline_stores.contrib.spark_offline_store.spark_source import SparkSource
 from feast.types import Array, Bool, FeastType, Float32, Float64, Int32, Int64, String, UnixTimestamp
 
-from lookback.store.readers import Reader, SparkReader, column, partitions
+from lookback.store import computed
+from lookback.store.readers import Reader, SparkReader, column
+from lookback.totals.stored import Totals
 
 LAST_INSTANT = timedelta(days=1, microseconds=-1)
 SQL_TYPES: dict[FeastType, str] = {
@@ -50,10 +52,18 @@ class Table:
         features = {feature.name: _sql_type(feature.dtype) for feature in view.features}
         return cls(spark_source(view.batch_source), keys, features, view.ttl or timedelta(0))
 
+    def stored_name(self, served: str) -> str:
+        return next((stored for stored, name in self.source.field_mapping.items() if name == served), served)
+
     @property
     def on_grid(self) -> bool:
         """Whether each stamp is a whole snapshot: one row for every entity that is known by then."""
         return "grain" in self.source.tags
+
+    @property
+    def is_daily(self) -> bool:
+        """Whether it has stamps between those at which its periods close."""
+        return "step" in self.source.tags
 
 
 @dataclass(frozen=True)
@@ -84,17 +94,34 @@ def _spelt(reader: Reader, kind: str) -> str:
 
 
 def rows(reader: Reader, table: Table, only: Sequence[str] = ()) -> str:
-    """The table under Feast's names and types, with its times as __stamp and __created."""
+    """The whole table, or only these of its partitions."""
+    if totals := reader.totals(table.source):
+        return _as_served(reader, table, computed.snapshots(reader, totals, computed.stamps(totals)))
+    return _as_served(reader, table, reader.source(table.source, only))
+
+
+def running_totals(reader: Reader, table: Table) -> Totals | None:
+    """Those that the table is a view of, if Feast takes its key and time to be the model's own."""
+    totals, source = reader.totals(table.source), table.source
+    is_as_built = table.stored_name(source.timestamp_field) == "event_timestamp" and not source.created_timestamp_column
+    return (
+        totals if totals and is_as_built and set(map(table.stored_name, table.keys)) == set(totals.state.keys) else None
+    )
+
+
+def _as_served(reader: Reader, table: Table, stored: str) -> str:
+    """Stored rows under Feast's names and types, with their times as __stamp and __created."""
     name, source = reader.dialect.name, table.source
-    stored = {served: stored for stored, served in source.field_mapping.items()}
     wanted = [(each, kind, each) for each, kind in {**table.keys, **table.features}.items()]
     wanted += [(source.timestamp_field, "timestamp", "__stamp")]
     wanted += [(source.created_timestamp_column or source.timestamp_field, "timestamp", "__created")]
-    select = [f"{cast(reader, name(stored.get(each, each)), kind)} as {name(alias)}" for each, kind, alias in wanted]
-    return f"(select {', '.join(select)} from {reader.source(source, only)} as stored)"
+    select = [f"{cast(reader, name(table.stored_name(each)), kind)} as {name(alias)}" for each, kind, alias in wanted]
+    return f"(select {', '.join(select)} from {stored} as stored)"
 
 
 def stamps(reader: Reader, table: Table, only: Sequence[str] = ()) -> list[datetime]:
+    if totals := running_totals(reader, table):
+        return computed.stamps(totals)
     found = column(reader, f"select distinct __stamp from {rows(reader, table, only)} as r where __stamp is not null")
     return sorted(stamp.astimezone(UTC) for stamp in found)
 
@@ -111,7 +138,7 @@ def sampled(reader: Reader, table: Table, found: str, most: int) -> str:
 
 def _in_force(reader: Reader, table: Table, instants: Sequence[datetime]) -> list[datetime]:
     """The stamps of a grid that are the latest at any of these instants."""
-    folders = partitions(reader.workspace, table.source)
+    folders = reader.partitions(table.source)
     # Such a stamp lies in the instant's own partition, or else in the one before.
     counts = {bisect_right(folders, _partition(table, instant)) for instant in instants}
     near = sorted({folder for count in counts for folder in folders[max(count - 2, 0) : count]})
@@ -123,7 +150,13 @@ def _partition(table: Table, instant: datetime) -> str:
     return instant.astimezone(UTC).strftime(table.source.date_partition_column_format or "")
 
 
+def _stamps_between(reader: Reader, table: Table, start: datetime | None, end: datetime | None) -> list[datetime]:
+    return [stamp for stamp in stamps(reader, table) if (start or stamp) <= stamp <= (end or stamp)]
+
+
 def between(reader: Reader, table: Table, start: datetime | None, end: datetime | None) -> str:
+    if running_totals(reader, table):
+        return snapshots(reader, table, _stamps_between(reader, table, start, end))
     bounds = [f"__stamp {sign} {reader.dialect.instant(at)}" for sign, at in ((">=", start), ("<=", end)) if at]
     return f"(select * from {rows(reader, table)} as r where {' and '.join(bounds) or 'true'})"
 
@@ -134,6 +167,8 @@ def latest(reader: Reader, table: Table, start: datetime | None, end: datetime |
     if table.on_grid:
         in_force = _in_force(reader, table, [end or datetime.max.replace(tzinfo=UTC)])
         return f"(select * from {snapshots(reader, table, in_force)} as s where {keyed})"
+    if running_totals(reader, table):
+        return snapshots(reader, table, _stamps_between(reader, table, start, end)[-1:])
     keys = [reader.dialect.name(key) for key in table.keys]
     found = between(reader, table, start, end)
     last = f"select {', '.join([*keys, 'max(__stamp) as __stamp'])} from {found} as r where {keyed} group by all"
@@ -149,7 +184,7 @@ def point_in_time(reader: Reader, frame: str, time: str, carried: Sequence[str],
     select, clauses, snapped = [f"f.{name(each)}" for each in carried], [], ""
     for i, join in enumerate(joins):
         table = join.table
-        if table.on_grid and not join.once_created:
+        if (table.on_grid or running_totals(reader, table)) and not join.once_created:
             found, match = _on_grid(reader, join, frame, time)
             # A column of its own: as the join's key, Spark would work it out at each comparison of its sort.
             snapped += f", {match} as __stamp_{i}"
@@ -167,6 +202,10 @@ def point_in_time(reader: Reader, frame: str, time: str, carried: Sequence[str],
 
 def _on_grid(reader: Reader, join: Join, frame: str, time: str) -> tuple[str, str]:
     """The snapshots that the frame needs, and SQL for the stamp of each of its rows: the join is then on equality."""
+    if (totals := running_totals(reader, join.table)) and isinstance(reader, SparkReader):
+        keys = {join.table.stored_name(key): f"cast({value} as string)" for key, value in join.frame_keys.items()}
+        found, match = computed.asked_in_spark(reader, totals, frame, keys, time)
+        return _as_served(reader, join.table, found), match
     days = column(reader, f"select distinct cast({time} as date) from {frame} as f where {time} is not null")
     starts = [datetime(day.year, day.month, day.day, tzinfo=UTC) for day in days]
     # In another time zone, a period closes in the course of a UTC day.
@@ -193,8 +232,11 @@ def _asked_keys(reader: Reader, join: Join) -> str:
 
 
 def snapshots(reader: Reader, table: Table, wanted: Sequence[datetime]) -> str:
+    if totals := running_totals(reader, table):
+        published = set(computed.stamps(totals))
+        return _as_served(reader, table, computed.snapshots(reader, totals, [at for at in wanted if at in published]))
     among = f"__stamp in ({', '.join(map(reader.dialect.instant, wanted))})" if wanted else "false"
-    only = sorted({_partition(table, stamp) for stamp in wanted} & {*partitions(reader.workspace, table.source)})
+    only = sorted({_partition(table, stamp) for stamp in wanted} & {*reader.partitions(table.source)})
     return f"(select * from {rows(reader, table, only)} as r where {among})"
 
 

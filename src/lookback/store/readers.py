@@ -6,7 +6,7 @@ JVM. Rows that are to stay in Spark, and sources that are not local files, go th
 
 import uuid
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 from urllib.parse import unquote
@@ -16,11 +16,13 @@ import pyarrow.dataset
 from duckdb import DuckDBPyConnection
 from feast.infra.offline_stores.contrib.spark_offline_store.spark_source import SparkSource
 
-from lookback import duck, engine, sql
+from lookback import duck, engine, generations, sql
 from lookback.errors import LookbackError
 from lookback.files import scratch
 from lookback.store import folders
-from lookback.workspace import PREVIOUS, Workspace
+from lookback.totals import stored
+from lookback.totals.stored import Totals
+from lookback.workspace import Workspace
 
 if TYPE_CHECKING:
     from pyspark.sql import DataFrame
@@ -30,38 +32,67 @@ BATCH_ROWS = 2048  # as Python objects, so many rows still fit in a processor's 
 
 def local_place(workspace: Workspace, source: SparkSource) -> Path | None:
     """The plain Parquet file or folder that is the whole source, or None if only Spark can tell what it holds."""
-    place = _place(workspace, source)
+    place = None
+    if source.table:
+        place = folders.of_table(workspace, *_schema_and_name(workspace, source))
+    elif source.path and source.file_format == "parquet" and not source.table_format:
+        place = Path(source.path)
     return place if place and folders.plain_files(place) else None
 
 
-def _place(workspace: Workspace, source: SparkSource) -> Path | None:
-    if source.table:
-        schema, _, table = source.table.rpartition(".")
-        place = workspace.table_folder(schema or workspace.schema, table)
-        return place if place.exists() else place.with_name(place.name + PREVIOUS)
-    if source.path and source.file_format == "parquet" and not source.table_format:
-        return Path(source.path)
-    return None
+def totals_of(workspace: Workspace, source: SparkSource) -> Totals | None:
+    """The running totals in force, if the source is a view of some."""
+    return stored.behind(workspace, *_schema_and_name(workspace, source)) if source.table else None
 
 
-def partitions(workspace: Workspace, source: SparkSource) -> list[str]:
-    """The values of the source's date partition, in order, where folder names tell them and they sort as dates do."""
-    place, prefix = local_place(workspace, source), f"{source.date_partition_column}="
-    if place is None or source.date_partition_column_format not in ("%Y-%m", "%Y-%m-%d"):
-        return []
-    return sorted(folder.name.removeprefix(prefix) for folder in place.glob(f"{prefix}[0-9]*"))
+def local_files(workspace: Workspace, source: SparkSource) -> Path | None:
+    """The file or folder from which this process can get the source's rows by itself."""
+    if totals := totals_of(workspace, source):
+        return totals.folder if totals.state.duckdb_sql else None
+    return local_place(workspace, source)
 
 
-class FileReader:
+def _schema_and_name(workspace: Workspace, source: SparkSource) -> tuple[str, str]:
+    schema, _, table = source.table.rpartition(".")
+    return schema or workspace.schema, table
+
+
+class Pinned:
+    """Each source's files as they were when first asked for, so that no query mixes two builds."""
+
+    def __init__(self, workspace: Workspace) -> None:
+        self.workspace = workspace
+        self._files: dict[tuple[str, str], Totals | Path | None] = {}
+
+    def totals(self, source: SparkSource) -> Totals | None:
+        return found if isinstance(found := self._pinned(source), Totals) else None
+
+    def place(self, source: SparkSource) -> Path | None:
+        return found if isinstance(found := self._pinned(source), Path) else None
+
+    def partitions(self, source: SparkSource) -> list[str]:
+        """The values of the source's date partition, in order, where folder names tell them and they sort as dates."""
+        place, prefix = self.place(source), f"{source.date_partition_column}="
+        if place is None or source.date_partition_column_format not in ("%Y-%m", "%Y-%m-%d"):
+            return []
+        return sorted(folder.name.removeprefix(prefix) for folder in place.glob(f"{prefix}[0-9]*"))
+
+    def _pinned(self, source: SparkSource) -> Totals | Path | None:
+        if (name := (source.table, source.path)) not in self._files:
+            self._files[name] = totals_of(self.workspace, source) or local_place(self.workspace, source)
+        return self._files[name]
+
+
+class FileReader(Pinned):
     dialect = sql.DUCKDB
 
     def __init__(self, workspace: Workspace, connection: DuckDBPyConnection) -> None:
-        self.workspace = workspace
+        super().__init__(workspace)
         self.connection = connection
 
     def source(self, source: SparkSource, only: Sequence[str] = ()) -> str:
         """The source, or only these of its partitions."""
-        place, files = _place(self.workspace, source), []
+        place, files = self.place(source), []
         if place:
             wanted = [place / f"{source.date_partition_column}={value}" for value in only] or [place]
             files = [sql.duckdb_path(file) for folder in wanted for file in folders.plain_files(folder)]
@@ -81,11 +112,11 @@ class FileReader:
         yield from self.connection.sql(query).to_arrow_reader(rows)
 
 
-class SparkReader:
+class SparkReader(Pinned):
     dialect = sql.SPARK
 
     def __init__(self, workspace: Workspace) -> None:
-        self.workspace = workspace
+        super().__init__(workspace)
         self.spark = engine.session(workspace)
         self._opened: dict[int, tuple[SparkSource, str]] = {}  # holds on to each source, so its id is not reused
 
@@ -110,6 +141,8 @@ class SparkReader:
         try:
             if source.path:
                 return self.frame(self._load(source))
+            if (place := self.place(source)) and generations.is_generation(place):
+                return self.parquet(place)
             if source.table:
                 self._check_table(source)
             return source.get_table_query_string()
@@ -122,8 +155,6 @@ class SparkReader:
             ) from None
 
     def _load(self, source: SparkSource) -> "DataFrame":
-        from pyspark.sql.types import StringType, StructField, StructType
-
         location = self.location(source.path)
         if table_format := source.table_format:
             name = table_format.format_type.value  # Iceberg's path may name a table of its catalog
@@ -131,11 +162,21 @@ class SparkReader:
             return reader.load(source.path if name == "iceberg" else location)
         if source.file_format == "parquet":
             folders.require_no_log(Path(location.removeprefix("file:")), source.name)
-        reader = self.spark.read.format(source.file_format)
-        schema, as_text = reader.load(location).schema, folders.partition_columns(Path(location))
+        return self._with_partitions_as_text(source.file_format, location, folders.partition_columns(Path(location)))
+
+    def parquet(self, folder: Path) -> str:
+        """A name for the files of a generation."""
+        partitions = folders.partition_columns(folder)
+        return self.frame(self._with_partitions_as_text("parquet", sql.spark_path(folder), partitions))
+
+    def _with_partitions_as_text(self, file_format: str, location: str, as_text: list[str]) -> "DataFrame":
+        from pyspark.sql.types import StringType, StructField, StructType
+
+        reader = self.spark.read.format(file_format)
+        schema = reader.load(location).schema
         # Spark would guess the type of a partition from its folders' names, and make 7 of 007.
         fields = [StructField(field.name, StringType()) if field.name in as_text else field for field in schema]
-        return (reader.schema(StructType(fields)) if as_text else reader).load(location)
+        return reader.schema(StructType(fields)).load(location)
 
     def _check_table(self, source: SparkSource) -> None:
         """That it exists, and that the catalog does not call a table with a log plain Parquet."""
@@ -147,7 +188,7 @@ class SparkReader:
             folders.require_no_log(Path(unquote(details["Location"].removeprefix("file:"))), source.name)
 
     def schema(self, source: SparkSource) -> pa.Schema:
-        return self.table(f"select * from {self.source(source)} limit 0").schema
+        return self.table(f"select * from {source.get_table_query_string()} limit 0").schema
 
     def frame(self, frame: "pa.Table | DataFrame") -> str:
         name = f"lookback_{uuid.uuid4().hex}"  # its own, so that retrievals in flight never meet
@@ -179,10 +220,15 @@ Reader = FileReader | SparkReader
 
 @contextmanager
 def fastest_reader(workspace: Workspace, sources: Sequence[SparkSource]) -> Iterator[Reader]:
-    if all(local_place(workspace, source) for source in sources):
-        with duck.connect(workspace) as connection:
+    if all(local_files(workspace, source) for source in sources):
+        with duck.connect(workspace) as connection, ExitStack() as held:
             connection.execute("set parquet_metadata_cache = true; set preserve_insertion_order = false")
-            yield FileReader(workspace, connection)
+            reader = FileReader(workspace, connection)
+            for source in sources:
+                folder = totals.folder if (totals := reader.totals(source)) else reader.place(source)
+                if folder and generations.is_generation(folder):
+                    held.enter_context(generations.holding(folder))
+            yield reader
     else:
         yield SparkReader(workspace)
 

@@ -1,0 +1,21 @@
+"""dbt imports each module whose name starts with dbt_, and starts the plug-ins that it lists."""
+
+from dbt.plugins.manager import dbtPlugin
+
+
+class Lookback(dbtPlugin):
+    """Gives macros `adapter.lookback`.
+
+    An adapter of our own could offer it too, but users' models and packages rely on `target.type` being `spark`.
+    """
+
+    def initialize(self) -> None:
+        from dbt.adapters.spark import SparkAdapter
+
+        from lookback.totals.extension import Extension
+
+        SparkAdapter.lookback = property(Extension)  # type: ignore[attr-defined]
+        SparkAdapter._available_ |= {"lookback"}
+
+
+plugins = [Lookback]

@@ -1,0 +1,84 @@
+"""What macros can ask of Python, as `adapter.lookback`."""
+
+import re
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+from dbt_common.exceptions import CompilationError
+
+from lookback import generations
+from lookback.errors import LookbackError
+from lookback.totals import building, stored
+from lookback.totals.building import Build, Macro, Macros
+from lookback.workspace import KEPT, Workspace
+
+COMMENTS = re.compile(r"--[^\n]*|/\*.*?\*/", re.DOTALL)
+
+# The last call of a feature macro in each model. dbt compiles and builds a model in one process.
+_declarations: dict[str, tuple[str, dict[str, Any]]] = {}
+
+
+class Extension:
+    def __init__(self, adapter: Any) -> None:
+        self._adapter = adapter
+
+    def declare(self, model: str, steps: str, declared: dict[str, Any]) -> None:
+        _declarations[model] = steps, declared
+
+    def row_wise(self, name: str, sql: str) -> str:
+        from lookback.totals import derived
+
+        try:
+            return derived.checked(name, sql)
+        except LookbackError as error:
+            raise CompilationError(str(error)) from None
+
+    def totals_build(self, model: Mapping[str, Any], view: Any, *macros: Macro) -> Build | None:
+        """None unless the model is one call of a feature macro, in a workspace."""
+        if model["unique_id"] not in _declarations or not (workspace := self._workspace()):
+            return None
+        steps, declared = _declarations[model["unique_id"]]
+        opening, found, ending = model["compiled_code"].partition(steps)
+        own = opening
+        for ephemeral in model.get("extra_ctes", []):
+            own = own.replace(ephemeral["sql"], "")
+        if not found or not re.fullmatch(r"\s*with[\s,]*", COMMENTS.sub("", f"{own}\n{ending}")):
+            return None
+        documentation = [model["config"].get("persist_docs"), model["description"], repr(model["columns"])]
+        declared |= {"is_served": "feature_view" in model["config"]["meta"], "documentation": documentation}
+        link = stored.link_of(workspace, view.schema, view.identifier)
+        return Build(self._adapter, view, link, declared, opening, Macros(*macros))
+
+    def stored_totals(self, view: Any) -> dict[str, Any] | None:
+        """The totals behind a model, if it is a view of them."""
+        workspace = self._workspace()
+        if not workspace or not (totals := stored.behind(workspace, view.schema, view.identifier)):
+            return None
+        return {
+            "table": building.table_name(view, totals.folder),
+            "key_columns": totals.state.keys,
+            "is_recent": f"{stored.PART} = {max(totals.parts)}",
+        }
+
+    def drop_totals(self, table: Any) -> None:
+        """For a model that is now stored row by row."""
+        for totals in building.catalog_tables(self._adapter, table):
+            self._adapter.execute(f"drop table if exists {totals}")
+        if workspace := self._workspace():
+            generations.remove(stored.link_of(workspace, table.schema, table.identifier))
+
+    def keep_files(self, draft: Any, table: Any) -> None:
+        """Give the store a path to a new table's files that outlasts the table. Spark deletes what it replaces."""
+        workspace = self._workspace()
+        if workspace and (files := workspace.table_folder(draft.schema, draft.identifier)).is_dir():
+            link = workspace.table_folder(table.schema, table.identifier + KEPT)
+            generation = generations.reserve(link)
+            generations.share(files, generation)
+            generations.switch(link, generation)
+
+    def _workspace(self) -> Workspace | None:
+        try:
+            return Workspace.find(Path(self._adapter.config.project_root))
+        except LookbackError:
+            return None
