@@ -55,7 +55,7 @@ def test_bad_input_leaves_earlier_results(workspace, spark, cli, odd, tmp_path):
     assert "`amuont` cannot be resolved" in result.output
     assert len(result.output) < 1500
     assert "pass a later --as-of" in cli("build", "--as-of", "2002-03-01").refusal()
-    assert spark.table("odd_features").count() == 3
+    assert spark.table("odd_features").count() == 47  # 46 days of one customer, and one of the other
     assert online(workspace, "odd_features", "Select", ["sales_3m"], ["late"])["sales_3m"] == [1]
 
 
@@ -63,12 +63,12 @@ def test_a_column_added_in_sql_is_served_and_an_earlier_as_of_goes_online(worksp
     model = workspace.dbt_project / "models" / "added" / "odd" / "odd_features.sql"
     configuration, _, call = model.read_text().partition("\n")
     model.write_text(f"{configuration}\nselect *, sales * 2 as doubled, 'gold' as tier from ({call})")
-    assert "online as of 2020-02-01" in cli("build", "--as-of", "2020-02-10").ok().output
+    assert "online as of 2020-02-10" in cli("build", "--as-of", "2020-02-10").ok().output
 
     found = online(workspace, "odd_features", "Select", ["doubled", "tier"], ["007", "late"])
     assert (found["doubled"], found["tier"]) == ([1022, None], ["gold", None])
     store = open_store(workspace)
-    frame = pd.DataFrame({"Select": "007", "event_timestamp": ["2020-01-31 23:59:59.999999", "2020-02-01"]})
+    frame = pd.DataFrame({"Select": "007", "event_timestamp": ["2020-01-15 23:59:59.999999", "2020-01-16"]})
     rows = store.get_historical_features(frame, store.get_feature_service("odd_features")).to_arrow()
     assert rows["doubled"].to_pylist() == [None, 1022]
     assert not [view.name for view in store.list_feature_views() if "labels" in view.name]

@@ -3,13 +3,15 @@
 import csv
 import random
 from dataclasses import astuple, replace
-from datetime import datetime, timedelta
+from datetime import date, datetime, timedelta
 from decimal import Decimal
 
 import pytest
 
 from features import oracle, seeded
+from lookback import completeness
 from lookback.store.repo import open_store
+from lookback.totals import stored
 
 GRAINS = {"nightly": ("week", [4, 13, 26, 52], 4), "monthly": ("month", [3, 6, 12], 1)}
 COLUMNS = ["--entity", "who", "--time", "at", "--amount", "amount", "--quantity", "quantity", "--order", "order"]
@@ -37,15 +39,17 @@ def exports(seed):
         yield batch
 
 
-def files_of(workspace, table):
-    return {path.relative_to(workspace.warehouse) for path in (workspace.warehouse / table).rglob("*.parquet")}
+def files_of(workspace, model):
+    totals = stored.behind(workspace, "default", model)
+    return {path.name for path in (totals.folder / "totals").rglob("*.parquet")} if totals else set()
 
 
 def assert_equal_to_the_oracle(workspace, spark, name, events):
     grain, windows, horizon = GRAINS[name]
+    as_of = date.fromisoformat(completeness.of_sources(workspace)[name].before)
     expected = {
-        "features": oracle.features(events, grain, windows, {}, oracle.orders_begun),
-        "labels": oracle.labels(events, grain, [horizon]),
+        "features": oracle.features(events, grain, windows, {}, oracle.orders_begun, step="day", as_of=as_of),
+        "labels": oracle.labels(events, grain, [horizon], step="day", as_of=as_of),
     }
     for table, rows in expected.items():
         found = spark.table(f"{name}_{table}").toArrow().to_pylist()
@@ -83,7 +87,7 @@ def test_loads_and_builds_equal_one_full_build(workspace, spark, cli, sources, t
         assert files_of(workspace, "shop_features") == others or not night
         for name, events in known.items():
             assert_equal_to_the_oracle(workspace, spark, name, list(events.values()))
-    assert max(kept_files) >= 3, "a night with only recent rows should leave the earlier months alone"
+    assert any(kept_files), "a night with only recent rows should leave the earlier totals alone"
 
     assert "loaded before" in cli("load", file, "--into", name).ok().output
     assert "Nothing has changed" in cli("build").ok().output

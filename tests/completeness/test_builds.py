@@ -79,7 +79,7 @@ def test_a_model_reads_its_views_at_one_instant(workspace, cli, trained, tickets
         return listed
 
     cli("build").ok()
-    assert "those of tickets_features are as of 2020-04-26" in cli(*train).refusal()
+    assert "those of tickets_features are as of 2020-05-01" in cli(*train).refusal()
     cli("load", tickets, "--into", "tickets").ok()
     build("2020-07-19")
     cli(*train).ok()
@@ -92,11 +92,19 @@ def test_a_model_reads_its_views_at_one_instant(workspace, cli, trained, tickets
 
     build("2020-07-10")
     assert "`lookback complete tickets --before 2020-07-19`" in cli(*score).refusal()
-    with pytest.raises(LookbackError, match="as of 2020-07-05"):
+    with pytest.raises(LookbackError, match="as of 2020-07-10"):
         scorer.score([{"customer_id": "4"}])
     audited = cli("audit", "--only", "drift", "--view", "shop_features").ok().output
     assert "skipped Drift was not measured" in audited
     assert "could not run. Not looked at: leakage, online." in audited
+
+    cli("complete", "shop", "--before", "2020-07-24").ok()
+    try:
+        build("2020-07-21")
+        assert set(listed_and_served()["as_of"]) == {pd.Timestamp("2020-07-21", tz="UTC")}
+    finally:
+        cli("complete", "shop", "--auto").ok()
+        cli("build").ok()
 
     purchases, lapses = (
         pd.read_csv(workspace.reports / model / "tables" / "test_predictions.csv") for model in (trained, "lapse_shop")

@@ -62,8 +62,7 @@ def project(tmp_path_factory):
     for name, text in files.items():
         (folder / name).parent.mkdir(exist_ok=True)
         (folder / name).write_text(text)
-    for name in ("table.sql", "refresh_plan.sql"):
-        shutil.copy(processes.CHECKOUT / "dbt_project" / "macros" / "project" / name, folder / "macros")
+    shutil.copy(processes.CHECKOUT / "dbt_project" / "macros" / "project" / "table.sql", folder / "macros")
     return folder
 
 

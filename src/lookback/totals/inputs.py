@@ -27,7 +27,7 @@ NEVER = 9_999_999
 # The steps of a plan that read no other step, and the parts of a plan that differ from one call to the next.
 LEAF = re.compile(r"\(\d+\) (\w*Scan\w*|Range)\b")
 RAW_SCAN = re.compile(r"\(\d+\) Scan parquet spark_catalog\.(raw\.\w+)")
-INCIDENTAL = re.compile(r"#\d+|plan_id=\d+|^Location: .*", re.MULTILINE)
+INCIDENTAL = re.compile(r"(#|plan_id=|_common_expr_|_gen_alias_)\d+|^Location: .*", re.MULTILINE)
 Query = Callable[[str], list[Any]]
 
 
