@@ -12,7 +12,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from duckdb import DuckDBPyConnection
 
-from lookback.sql import DUCKDB, duckdb_path
+from lookback.sql import DUCKDB, duckdb_files
 from lookback.totals.stored import NO_NEXT_DAY, ROW, Totals
 
 ROWS_AT_ONCE = 500_000  # each such pass reads the files once, and holds only the totals that its rows need
@@ -133,4 +133,4 @@ def _files(totals: Totals, standing_from: int) -> str:
     starts: Sequence[int] = list(totals.parts)
     first = max((start for start in starts if start <= standing_from), default=starts[0])
     files = [file for start, part in totals.parts.items() if start >= first for file in part.glob("*.parquet")]
-    return f"read_parquet([{', '.join(map(duckdb_path, files))}], hive_partitioning = false)"
+    return duckdb_files(files)

@@ -17,6 +17,7 @@ from lookback.totals.stored import PART, State, Totals
 # The last folder is summed again by every build. It reaches back so far that most late rows fall inside it.
 RECENT_DAYS = 14
 MOST_DAYS_TO_BROADCAST = 62
+LONGEST_VIEW = 32_000  # characters that the metastore holds of a view. Of a function it holds any number
 WRITER_OPTIONS = "compression 'zstd', 'parquet.size.statistics.enabled' 'false'"
 
 Macro = Callable[..., str]
@@ -71,7 +72,7 @@ class Build:
             return None
         self._switch(folder, calendar, existing, inputs=inputs, as_of=as_of, last=last)
         for table in tables[:-1]:  # a query that has just read the old view may still look for the last one
-            self._query(f"drop table if exists {table}")
+            drop(self.adapter, table)
         return "OK" if restart is None else f"FROM {EPOCH + timedelta(restart)}"
 
     def _write_totals(self, folder: Path, as_of: int, last: Totals | None, restart: int | None) -> None:
@@ -123,6 +124,9 @@ class Build:
         rows_sql = f"{self.declared['lookups']},\n\n{self.declared['formulas']}"
         steps = [f"totals as (select * from {self._table(folder)})", calendar, self.declared["asked"], rows_sql]
         view_sql = "with " + ",\n\n".join(steps)
+        if len(view_sql) > LONGEST_VIEW:
+            self._query(f"create or replace function {self._table(folder)}() returns table return {view_sql}")
+            view_sql = f"select * from {self._table(folder)}()"
         if existing and not existing.is_view:
             self._query(f"select * from ({view_sql}) limit 0")  # so that faulty SQL leaves the table
             self.adapter.drop_relation(existing)
@@ -194,6 +198,12 @@ def catalog_tables(adapter: Any, view: Any) -> list[str]:
     pattern = re.compile(re.escape(view.identifier.lower() + stored.SUFFIX) + r"_\d+")
     names = [relation.identifier for relation in adapter.list_relations(view.database, view.schema)]
     return [f"{view.schema}.{name}" for name in sorted(filter(pattern.fullmatch, names))]
+
+
+def drop(adapter: Any, table: str) -> None:
+    """Take a generation out of Spark's catalog. Its files stay."""
+    for kind in ("function", "table"):
+        adapter.execute(f"drop {kind} if exists {table}")
 
 
 def _date(day: int) -> str:

@@ -64,7 +64,7 @@ class Extension:
     def drop_totals(self, table: Any) -> None:
         """For a model that is now stored row by row."""
         for totals in building.catalog_tables(self._adapter, table):
-            self._adapter.execute(f"drop table if exists {totals}")
+            building.drop(self._adapter, totals)
         if workspace := self._workspace():
             generations.remove(stored.link_of(workspace, table.schema, table.identifier))
 
