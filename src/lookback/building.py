@@ -80,8 +80,9 @@ def _build(workspace: Workspace, as_of: date | None, force: bool) -> list[Publis
         from lookback.scoring.meaning import note_corrections
 
         note_corrections(workspace)
-    with ThreadPoolExecutor() as pool:
-        pool.submit(import_module, "feast")  # takes seconds, which dbt spends on one core at its own start
+    with ThreadPoolExecutor(1) as pool:
+        for module in ("lookback.scoring.meaning", "lookback.store.materialize"):  # with Feast, these take seconds
+            pool.submit(import_module, module)
         with step("Building and testing the dbt models"):
             variables = {"as_of": str(as_of)} if as_of else {}
             # Unit tests check the SQL, not the data: `dbt test` runs them.

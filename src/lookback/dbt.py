@@ -17,6 +17,17 @@ from lookback.progress import status_console
 from lookback.workspace import Workspace
 
 MESSAGE_LINES = 6
+# Python's garbage collector would take a fifth of the time of a short run, and find nothing in what is imported.
+DBT = """
+import atexit, gc
+gc.disable()
+from dbt.cli.main import cli
+gc.freeze()
+gc.set_threshold(100_000)
+gc.enable()
+atexit.register(gc.freeze)
+cli()
+"""
 
 
 def run(
@@ -25,7 +36,7 @@ def run(
     """Show a line for each model, and turn dbt's failures into one short message."""
     address = engine.announce(workspace)
     project = str(workspace.dbt_project)
-    command = [sys.executable, "-c", "from dbt.cli.main import cli; cli()", *arguments, "--log-format", "json"]
+    command = [sys.executable, "-c", DBT, *arguments, "--log-format", "json"]
     command += ["--project-dir", project, "--profiles-dir", project, "--no-use-colors"]
     command += ["--target", SCRATCH, "--target-path", f"target/{SCRATCH}"] if scratch else ["--target-path", "target"]
     command += ["--vars", json.dumps(variables or {})]

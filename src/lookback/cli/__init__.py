@@ -1,5 +1,8 @@
 """The `lookback` command. Each command imports what it needs when it runs, so that `--help` answers at once."""
 
+import atexit
+import gc
+
 import typer
 
 from lookback.cli import augment, checks, data, engine, models, simulate, sources, workspace
@@ -22,5 +25,8 @@ app.add_typer(simulate.app, name="simulate")
 
 
 def main(arguments: list[str] | None = None) -> None:
+    if arguments is None:  # the whole program, whose imports the garbage collector would walk again and again
+        gc.set_threshold(100_000)
+        atexit.register(gc.freeze)
     with plain_errors():
         app(arguments, prog_name="lookback")

@@ -18,7 +18,9 @@ from lookback.totals.stored import PART, State, Totals
 RECENT_DAYS = 14
 MOST_DAYS_TO_BROADCAST = 62
 LONGEST_VIEW = 32_000  # characters that the metastore holds of a view. Of a function it holds any number
-WRITER_OPTIONS = "compression 'zstd', 'parquet.size.statistics.enabled' 'false'"
+WRITER_OPTIONS = (
+    "compression 'zstd', 'parquet.size.statistics.enabled' 'false', 'parquet.page.row.count.limit' '200000'"
+)
 
 Macro = Callable[..., str]
 
@@ -65,13 +67,16 @@ class Build:
         restart = max(starts, default=None)
 
         folder = generations.reserve(self.link)
+        if self._table(folder) in tables:  # the files of an earlier one were deleted by hand
+            drop(self.adapter, self._table(folder))
         self._write_totals(folder, as_of, last, restart)
         if not (calendar := self._write_calendar(folder, as_of)):
             self._query(f"drop table {self._table(folder)}")
             shutil.rmtree(folder)
             return None
         self._switch(folder, calendar, existing, inputs=inputs, as_of=as_of, last=last)
-        for table in tables[:-1]:  # a query that has just read the old view may still look for the last one
+        # A query that has just read the old view may still look for the last one.
+        for table in set(tables[:-1]) - {self._table(folder)}:
             drop(self.adapter, table)
         return "OK" if restart is None else f"FROM {EPOCH + timedelta(restart)}"
 
@@ -89,7 +94,6 @@ class Build:
                 "is_recent": as_of - restart <= MOST_DAYS_TO_BROADCAST,
             }
         self._query("set spark.sql.maxConcurrentOutputFileWriters = 16")  # spares a sort of the rows by folder
-        self._query(f"drop table if exists {self._table(folder)}")
         self._query(
             f"""create table {self._table(folder)} using parquet options ({WRITER_OPTIONS})
             partitioned by ({PART}) location {SPARK.text(str(folder / "totals"))}
@@ -103,12 +107,7 @@ class Build:
         """Return the calendar's step, unless it is empty."""
         import pyarrow.parquet as pq
 
-        # The last folder has every entity's last row.
-        files = [file for part in list(stored.parts_of(folder).values())[-1:] for file in part.glob("*.parquet")]
-        first_days = [
-            pq.ParquetFile(file).read(["__first_event_day"]).column(0).drop_null().to_numpy() for file in files
-        ]
-        if (first_day := min((int(days.min()) for days in first_days if len(days)), default=None)) is None:
+        if (first_day := stored.first_event_day(folder)) is None:
             return None
         timeline = self.declared["totals"]["timeline"]
         calendar = self.macros.calendar(timeline, self.declared["edges"], first_day, _date(as_of))

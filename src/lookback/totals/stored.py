@@ -79,6 +79,20 @@ def parts_of(generation: Path) -> dict[int, Path]:
     return dict(sorted((int(folder.name.partition("=")[2]), folder) for folder in folders))
 
 
+def first_event_day(generation: Path) -> int | None:
+    """From the footers of the last folder, which has every entity's last row."""
+    import pyarrow.parquet as pq
+
+    days = []
+    for part in list(parts_of(generation).values())[-1:]:
+        for footer in map(pq.read_metadata, part.glob("*.parquet")):
+            paths = [footer.schema.column(number).path for number in range(footer.num_columns)]
+            groups = map(footer.row_group, range(footer.num_row_groups))
+            ranges = [group.column(paths.index("__first_event_day")).statistics for group in groups]
+            days += [span.min for span in ranges if span.has_min_max]
+    return min(days, default=None)
+
+
 def link_of(workspace: Workspace, schema: str, model: str) -> Path:
     return workspace.table_folder(schema, model + SUFFIX)
 
