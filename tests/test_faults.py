@@ -6,25 +6,31 @@ import shutil
 import signal
 import subprocess
 import time
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
+from functools import partial
 
 import pandas as pd
 import psutil
 import pytest
 
 import processes
-from lookback import engine, scaffold
+from features import seeded
+from lookback import engine, generations, scaffold
 from lookback.scoring.online import Scorer
 from lookback.store.repo import open_store
 
 pytestmark = pytest.mark.slow
 LOOKBACK = processes.program("lookback")
+WRAPPED = """{{ config(partition_by='stamp_month', meta={'feature_view': {'entities': ['customer_id'], 'grain': 'day'}}) }}
+select customer_id, event_timestamp, sales_4w, recency_days, stamp_month from {{ ref('shop_features') }}"""
 
 
 @pytest.fixture(scope="module")
 def own(workspace, cli, add_shop, trained, tmp_path_factory):
     made = scaffold.init(tmp_path_factory.mktemp("faults"))
     add_shop(made.root)
+    (made.dbt_project / "models" / "shop_rows.sql").write_text(WRAPPED)
     cli("build", cwd=made.root).ok()
     shutil.copytree(workspace.models / trained, made.models / trained)
     yield made
@@ -44,26 +50,40 @@ def good(own):
     return results(own)
 
 
+def nights(own, view, in_spark=False):
+    """Two features of every customer, on days of the last months."""
+    days = pd.date_range("2020-05-01", "2020-07-19", 300)
+    frame = pd.DataFrame({"customer_id": [str(each) for each in range(1, 301)], "event_timestamp": days})
+    job = open_store(own).get_historical_features(frame, [f"{view}:sales_4w", f"{view}:recency_days"])
+    return (job.to_spark_df().toArrow() if in_spark else job.to_arrow()).sort_by("customer_id").to_pylist()
+
+
+def generations_of(own):
+    return set(generations.home(own.warehouse / "shop_features__totals").glob("[0-9]*"))
+
+
 def assert_recovers(own, cli, good):
     assert results(own) == good
     cli("build", cwd=own.root).ok()
     assert results(own) == good
-    assert engine.session(own).table("shop_features").count() == len(pd.read_parquet(own.warehouse / "shop_features"))
+    assert engine.session(own).table("shop_features").count() == len(seeded.by_duckdb(own, "shop_features"))
 
 
 @pytest.mark.parametrize(("victim", "seed"), [("command", 1), ("engine", 3), ("engine", 2)])
 def test_a_build_that_is_killed(own, cli, good, victim, seed):
     pid = engine.start(own).pid
+    earlier = generations_of(own)
     with processes.running([LOOKBACK, "build", "--force"], own.root) as build:
-        processes.wait_until(lambda: any(own.warehouse.glob("*__draft_*")))
-        time.sleep(random.Random(seed).uniform(0, 3))
+        processes.wait_until(lambda: generations_of(own) != earlier)
+        time.sleep(random.Random(seed).uniform(0, 1))
         os.kill(-build.pid if victim == "command" else pid, signal.SIGKILL)
         build.wait(120)
     assert_recovers(own, cli, good)
 
 
 def test_a_swap_that_stopped_half_way(own, cli, good):
-    engine.session(own).sql("alter table shop_features rename to shop_features__previous")
+    engine.session(own).sql("alter table shop_rows rename to shop_rows__previous")
+    assert nights(own, "shop_rows") == nights(own, "shop_features")
     assert_recovers(own, cli, good)
 
 
@@ -109,4 +129,55 @@ def test_two_builds_at_once(own, cli, good):
     ):
         assert (first.wait(), second.wait()) == (0, 0)
     assert_recovers(own, cli, good)
-    assert sorted(path.name for path in own.warehouse.glob("shop*")) == ["shop_features", "shop_labels"]
+    assert not list(own.warehouse.glob("*__draft_*"))
+
+
+def late_rows(shop_files, path, night):
+    """They change the last months, and so the features of many days."""
+    sales = pd.read_csv(shop_files / "rw_sales.csv").query("tran_dt > '2020-05-15'").sample(40, random_state=night)
+    sales.assign(order_id=sales["order_id"] + night * 10**6, dollars=night).to_csv(path, index=False)
+    return path
+
+
+def test_readers_during_builds_get_the_old_rows_or_the_new(own, cli, shop_files, tmp_path):
+    readers = [partial(nights, own, view, spark) for view in ("shop_features", "shop_rows") for spark in (False, True)]
+    readers.append(lambda: engine.session(own).sql("select sum(bigint(sales_4w)) from shop_features").first()[0])
+    for night in (1, 2):
+        cli(
+            "load", late_rows(shop_files, tmp_path / f"{night}.csv", night), "--into", "shop", "--force", cwd=own.root
+        ).ok()
+        before, seen = [read() for read in readers], [[] for _ in readers]
+        with processes.running([LOOKBACK, "build"], own.root) as build, ThreadPoolExecutor(len(readers)) as pool:
+
+            def keep_reading(read, answers, build=build):
+                while build.poll() is None:
+                    answers.append(read())
+                    time.sleep(0.2)
+
+            list(pool.map(keep_reading, readers, seen))
+        assert build.returncode == 0
+        for read, old, answers in zip(readers, before, seen, strict=True):
+            new = read()
+            assert new != old
+            assert answers == [old] * answers.count(old) + [new] * answers.count(new)
+
+
+@pytest.mark.parametrize(("victim", "night"), [("command", 3), ("command", 4), ("engine", 5), ("command", 6)])
+def test_a_night_that_is_killed(own, cli, shop_files, tmp_path, victim, night):
+    cli("load", late_rows(shop_files, tmp_path / "late.csv", night), "--into", "shop", "--force", cwd=own.root).ok()
+    pid, old, earlier = engine.start(own).pid, nights(own, "shop_features"), generations_of(own)
+    with processes.running([LOOKBACK, "build"], own.root) as build:
+        processes.wait_until(lambda: generations_of(own) != earlier)
+        time.sleep(random.Random(night).uniform(0.5, 3))
+        os.kill(-build.pid if victim == "command" else pid, signal.SIGKILL)
+        build.wait(120)
+    after_the_kill = [nights(own, view) for view in ("shop_features", "shop_rows")]
+
+    cli("build", cwd=own.root).ok()
+    new, continued = nights(own, "shop_features"), seeded.by_duckdb(own, "shop_features")
+    assert new != old
+    assert all(answer in (old, new) for answer in after_the_kill)
+    assert nights(own, "shop_rows") == new  # Spark wrote it from the view
+    cli("build", "--force", cwd=own.root).ok()
+    order = [("customer_id", "ascending"), ("event_timestamp", "ascending")]
+    assert continued.sort_by(order) == seeded.by_duckdb(own, "shop_features").sort_by(order)

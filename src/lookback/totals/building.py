@@ -18,9 +18,11 @@ from lookback.totals.stored import PART, State, Totals
 RECENT_DAYS = 14
 MOST_DAYS_TO_BROADCAST = 62
 LONGEST_VIEW = 32_000  # characters that the metastore holds of a view. Of a function it holds any number
-WRITER_OPTIONS = (
-    "compression 'zstd', 'parquet.size.statistics.enabled' 'false', 'parquet.page.row.count.limit' '200000'"
-)
+WRITER_OPTIONS = {
+    "compression": "zstd",
+    "parquet.size.statistics.enabled": "false",
+    "parquet.page.row.count.limit": "200000",
+}
 
 Macro = Callable[..., str]
 
@@ -95,7 +97,7 @@ class Build:
             }
         self._query("set spark.sql.maxConcurrentOutputFileWriters = 16")  # spares a sort of the rows by folder
         self._query(
-            f"""create table {self._table(folder)} using parquet options ({WRITER_OPTIONS})
+            f"""create table {self._table(folder)} using parquet options ({self._writer_options})
             partitioned by ({PART}) location {SPARK.text(str(folder / "totals"))}
             as {self._totals_sql(_date(as_of), continued)}
             select *, if(__next_day >= {recent_from}, {recent_from}, {year_from}) as {PART} from totals"""
@@ -175,6 +177,14 @@ class Build:
     def _query(self, sql: str) -> list[Any]:
         _, table = self.adapter.execute(sql, fetch=True)
         return [[int(value) if hasattr(value, "as_tuple") else value for value in row] for row in table.rows]
+
+    @property
+    def _writer_options(self) -> str:
+        """Keys and sums take too many values for a dictionary to pay."""
+        totals = self.declared["totals"]
+        sums = [column["name"] for column in totals["columns"] if column["millionths"]]
+        plain = {f"parquet.enable.dictionary#{name}": "false" for name in (*totals["timeline"]["key_columns"], *sums)}
+        return ", ".join(f"'{name}' '{value}'" for name, value in (WRITER_OPTIONS | plain).items())
 
     @property
     def _as_of_sql(self) -> str:
