@@ -22,7 +22,9 @@ from lookback.store.repo import open_store
 
 pytestmark = pytest.mark.slow
 LOOKBACK = processes.program("lookback")
-WRAPPED = """{{ config(partition_by='stamp_month', meta={'feature_view': {'entities': ['customer_id'], 'grain': 'day'}}) }}
+WRAPPED = """{{ config(
+    partition_by='stamp_month', meta={'feature_view': {'entities': ['customer_id'], 'grain': 'day'}}
+) }}
 select customer_id, event_timestamp, sales_4w, recency_days, stamp_month from {{ ref('shop_features') }}"""
 
 

@@ -117,3 +117,17 @@ def test_an_unedited_workspace_becomes_a_new_one_and_its_scripts_run_before_and_
     for name in ("dbt_project/macros/shipped/macros.sql", "training/propensity.py"):
         assert (old.root / name).read_text() == (workspace.root / name).read_text()
     assert "--horizon" in python(old.root, "training/propensity.py", "--help")
+
+
+def test_an_edited_feature_macro_keeps_the_others_that_it_needs(old, release, cli, shop_files, tmp_path):
+    python(old.root, "-m", "lookback", "add", shop_files / "rw_sales.csv", "--name", "orders", *COLUMNS, source=release)
+    macro = old.dbt_project / "macros" / "features" / "rolling_features.sql"
+    macro.write_text(macro.read_text().replace("'overdue'", "'lateness'"))
+    cli("build", cwd=old.root).ok()
+    assert "lateness" in [feature.name for feature in open_store(old).get_feature_view("orders_features").features]
+    add = ["add", shop_files / "rw_sales.csv", "--name", "newer", *COLUMNS]
+    assert "Move those files out" in cli(*add, cwd=old.root).refusal()
+
+    macro.rename(tmp_path / macro.name)
+    cli(*add, cwd=old.root).ok()
+    assert [path.name for path in macro.parents[1].iterdir() if path.is_dir()] == ["shipped"]

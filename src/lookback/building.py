@@ -10,11 +10,12 @@ from datetime import date
 from importlib import import_module
 from pathlib import Path
 
-from lookback import completeness, dbt, engine, shipped, sources
+from lookback import completeness, dbt, engine, generations, shipped, sources
 from lookback.engine.catalog import RAW_SCHEMA
 from lookback.errors import LookbackError
 from lookback.files import listing, locked, replacing
 from lookback.progress import status_console, step
+from lookback.totals import stored
 from lookback.workspace import Workspace
 
 # What dbt and the engine write into the project, which changes no table.
@@ -89,6 +90,8 @@ def _build(workspace: Workspace, as_of: date | None, force: bool) -> list[Publis
             options = ["--exclude-resource-type", "unit_test", *(["--full-refresh"] if force else [])]
             dbt.run(workspace, "build", *options, variables=variables)
 
+    _retire_unused_totals(workspace)
+
     from lookback.scoring.meaning import check_saved_models
     from lookback.store import materialize, repo
 
@@ -105,6 +108,13 @@ def _build(workspace: Workspace, as_of: date | None, force: bool) -> list[Publis
     if not views and not sources.raw_tables(workspace):
         raise LookbackError("There is no data to build on. Run `lookback add` or `lookback load` first.")
     return views
+
+
+def _retire_unused_totals(workspace: Workspace) -> None:
+    """Those of models that have since got another materialization, which knows nothing of totals."""
+    for node in dbt.manifest(workspace)["nodes"].values():
+        if node["resource_type"] == "model" and node["config"]["materialized"] in ("view", "incremental"):
+            generations.retire(stored.link_of(workspace, node["schema"], node["alias"]))
 
 
 def _inputs(workspace: Workspace, as_of: date | None) -> str | None:

@@ -69,6 +69,7 @@ def sync_all(generation: Path) -> None:
 def switch(link: Path, generation: Path) -> None:
     """Put a finished generation in force, durably, and remove those that no reader can still need."""
     sync_all(generation)
+    _lock_file(generation).touch()  # so that no reader has to make it
     pending = _pending(link, generation)
     _delete(pending)
     pending.symlink_to(Path(HOME, link.name, generation.name))
@@ -100,6 +101,15 @@ def holding(generation: Path) -> Iterator[Path]:
         yield generation
     finally:
         os.close(descriptor)
+
+
+def retire(link: Path) -> None:
+    """Put no generation in force. Each later call removes those that no reader can still need."""
+    if link.is_symlink():
+        _lock_file(link.resolve()).touch()
+    _delete(link)
+    if home(link).is_dir():
+        _remove_unneeded(link, spared=set())
 
 
 def remove(link: Path) -> None:

@@ -10,7 +10,9 @@
 {% materialization table, adapter='spark', supported_languages=['sql', 'python'] %}
     {% set file_format = config.get('file_format') or 'parquet' %}
     {% if model.language == 'sql' and (file_format | lower != 'parquet' or config.get('location_root')) %}
-        {{ return(dbt.materialization_table_spark()) }}
+        {% set built = dbt.materialization_table_spark() %}
+        {% if adapter.lookback is defined %}{% do adapter.lookback.drop_totals(this) %}{% endif %}
+        {{ return(built) }}
     {% endif %}
 
     {% set target = this.incorporate(type='table') %}
@@ -71,7 +73,7 @@
         end
     {% endcall %}
     {% if existing %}{% do adapter.cache_dropped(existing) %}{% endif %}
-    {% if adapter.lookback is defined and existing and existing.is_view %}{% do adapter.lookback.drop_totals(target) %}{% endif %}
+    {% if adapter.lookback is defined %}{% do adapter.lookback.drop_totals(target) %}{% endif %}
 {% endmacro %}
 
 

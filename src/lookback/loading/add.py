@@ -7,7 +7,7 @@ from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 from typing import Any
 
-from lookback import installed, sources
+from lookback import installed, shipped, sources
 from lookback.errors import LookbackError
 from lookback.files import locked, scratch
 from lookback.loading import generating, names, order_totals, overlap, packing, raw, reading, roles
@@ -67,6 +67,7 @@ def add(
         raise LookbackError("--in-place reads one table or path as it is, so it takes no more and no --row-key.")
     with locked(workspace.lock), scratch(workspace.data) as temporary:
         _check_free(workspace, events.name, folder, overwrite)
+        shipped.require_current_macros(workspace)
         outside = Outside.open(workspace, places[0], temporary) if in_place else None
         paths = [outside.sample] if outside else packing.with_pipes_saved(list(map(Path, places)), temporary)
         files = reading.by_content(paths)

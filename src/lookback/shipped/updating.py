@@ -12,6 +12,14 @@ from lookback.workspace import Workspace
 
 SETTINGS = ("dbt_project/dbt_project.yml", "feature_repo/definitions.py", "feature_repo/feature_store.yaml")
 MADE_FROM = {"telco_ibm": "telco"}  # models that read a raw table which another folder declares
+# The first release's macros for features work only with each other, so an edit of one keeps them all.
+GRID_MACROS = (
+    "dbt_project/macros/features/",
+    "dbt_project/macros/project/refresh_plan.sql",
+    "dbt_project/macros/project/table.sql",
+    "dbt_project/tests/generic/primary_key.sql",
+)
+STILL_FITTING = ("/periods.sql", ".yml")
 
 
 def update(workspace: Workspace, *, new: bool = False) -> None:
@@ -31,11 +39,29 @@ def _remove_copied_macros(workspace: Workspace) -> bool:
     """The first release copied them into each workspace."""
     copied = [name for name in marks.unmarked() if name.startswith(("dbt_project/macros", "dbt_project/tests/generic"))]
     unedited = [name for name in copied if _is_unedited(workspace, name)]
+    if _edited_grid_macros(workspace):
+        unedited = [name for name in unedited if not name.startswith(GRID_MACROS)]
     for path in (workspace.root / name for name in unedited):
         path.unlink(missing_ok=True)
         with suppress(OSError):  # the folder holds other files
             path.parent.rmdir()
     return bool(unedited)
+
+
+def _edited_grid_macros(workspace: Workspace) -> list[str]:
+    if not (workspace.root / "dbt_project/macros/project/refresh_plan.sql").is_file():
+        return []
+    names = (name for name in marks.unmarked() if name.startswith(GRID_MACROS) and not name.endswith(STILL_FITTING))
+    return [name for name in names if (workspace.root / name).is_file() and not _is_unedited(workspace, name)]
+
+
+def require_current_macros(workspace: Workspace) -> None:
+    if not _is_checkout(workspace) and (names := _edited_grid_macros(workspace)):
+        raise LookbackError(
+            f"Your edits to {', '.join(names)} keep this workspace on the feature macros of Lookback 0.1.0, which "
+            "cannot build a new source. Move those files out of the dbt project. To make the edits again, start from "
+            "`lookback eject`."
+        )
 
 
 def _update_files(workspace: Workspace, new: bool) -> bool:

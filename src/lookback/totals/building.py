@@ -13,6 +13,7 @@ from lookback.sql import SPARK
 from lookback.totals import stored
 from lookback.totals.inputs import EPOCH, FAR_OFF, NEVER, Inputs, digest
 from lookback.totals.stored import PART, State, Totals
+from lookback.workspace import KEPT
 
 # The last folder is summed again by every build. It reaches back so far that most late rows fall inside it.
 RECENT_DAYS = 14
@@ -153,6 +154,7 @@ class Build:
         )
         Totals(folder, state).save()
         generations.switch(self.link, folder)
+        generations.retire(self.link.with_name(self.view.identifier.lower() + KEPT))  # in case it was once a table
 
     def _for_duckdb(self, folder: Path, schema: dict[str, str]) -> tuple[str | None, dict[str, list[str]]]:
         from lookback.totals import portable

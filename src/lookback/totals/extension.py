@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Mapping
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -66,7 +67,7 @@ class Extension:
         for totals in building.catalog_tables(self._adapter, table):
             building.drop(self._adapter, totals)
         if workspace := self._workspace():
-            generations.remove(stored.link_of(workspace, table.schema, table.identifier))
+            generations.retire(stored.link_of(workspace, table.schema, table.identifier))
 
     def keep_files(self, draft: Any, table: Any) -> None:
         """Give the store a path to a new table's files that outlasts the table. Spark deletes what it replaces."""
@@ -78,7 +79,9 @@ class Extension:
             generations.switch(link, generation)
 
     def _workspace(self) -> Workspace | None:
-        try:
-            return Workspace.find(Path(self._adapter.config.project_root))
-        except LookbackError:
-            return None
+        """A project of the user's own may lie outside it, and take the workspace's profile."""
+        config = self._adapter.config
+        for folder in (config.args.profiles_dir, config.project_root):
+            with suppress(LookbackError):
+                return Workspace.find(Path(folder))
+        return None

@@ -18,8 +18,8 @@ from lookback import raw_changes
 from lookback.files import listing
 
 FAR_OFF = "date '2999-01-05'"
-# A time zone moves the limit by some hours, and so does a cast to a date.
-PUSHED_LIMIT = re.compile(r"LessThan\(`?(\w+)`?,2999-01-0[456]T")
+# A time zone moves the limit by some hours, and so does a cast to a date. One inside an Or(...) is no limit.
+PUSHED_LIMIT = re.compile(r"[\[ ]LessThan\(`?(\w+)`?,2999-01-0[456]T")
 MARGIN_DAYS = 3
 EPOCH = date(1970, 1, 1)
 NEVER = 9_999_999
