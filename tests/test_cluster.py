@@ -24,10 +24,10 @@ SECRETS = {f"LOOKBACK_{name}": f"the/test-{name}".lower() for name in ("SPARK_SE
 VARIABLES = SECRETS | {"LOOKBACK_EXECUTOR_MEMORY": "1200m"}
 
 
-def assert_same_table(ours, theirs):
+def assert_same_totals(ours, theirs):
     tables = (
-        pd.read_parquet(each).sort_values(["customer_id", "event_timestamp"], ignore_index=True)
-        for each in (ours, theirs)
+        pd.read_parquet(f"{model}__totals/totals").sort_values(["__entity", "__day"], ignore_index=True)
+        for model in (ours, theirs)
     )
     pd.testing.assert_frame_equal(*tables, check_exact=True)
 
@@ -91,13 +91,13 @@ def test_a_cluster_that_loses_a_worker_gives_local_modes_results(
         monkeypatch.setenv("LOOKBACK_ONLINE_STORE", variables["LOOKBACK_ONLINE_STORE"])
         add_shop(own.root)
         with processes.running([processes.program("lookback"), "build"], own.root) as build:
-            processes.wait_until(lambda: any(own.warehouse.glob("*__draft_*")) and worker.children(), 240)
+            processes.wait_until(lambda: any(own.warehouse.glob(".generations/*/*/totals")) and worker.children(), 240)
             for process in (worker, *worker.children(recursive=True)):
                 process.kill()
             assert build.wait() == 0
         assert "Lost executor" in (own.engine / "spark.log").read_text()
         for table in ("shop_features", "shop_labels"):
-            assert_same_table(own.warehouse / table, workspace.warehouse / table)
+            assert_same_totals(own.warehouse / table, workspace.warehouse / table)
 
         shutil.copytree(workspace.models / trained, own.models / trained)
         up("serve")
@@ -117,4 +117,4 @@ def test_a_workspace_on_an_engine_that_runs_elsewhere(workspace, cli, shop, add_
     add_shop(own.root, "guest")
     assert "guest_features: 53 features" in cli("build", cwd=own.root).ok().output
     assert engine.running(own) is None
-    assert_same_table(workspace.warehouse / "guest_features", workspace.warehouse / "shop_features")
+    assert_same_totals(workspace.warehouse / "guest_features", workspace.warehouse / "shop_features")

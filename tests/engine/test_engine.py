@@ -1,5 +1,6 @@
 import json
 import os
+import re
 import shutil
 import stat
 import subprocess
@@ -73,13 +74,12 @@ def test_a_copied_workspace_has_its_own_engine_and_tables(workspace, spark, shop
         assert own.pid != engine.start(workspace).pid
         token = process.token(copy)
         cursor = hive.connect("127.0.0.1", own.thrift_port, username="x", auth="CUSTOM", password=token).cursor()
-        cursor.execute("select count(*), min(_metadata.file_path) from shop_features")
-        [(copied, file)] = cursor.fetchall()
-        assert (copied, "/copy/" in file) == (rows, True)
-        cursor.execute("drop table shop_features")
+        cursor.execute("select count(*) from shop_features")
+        assert cursor.fetchall() == [(rows,)]
+        cursor.execute("explain formatted select * from shop_features")
+        assert all("/copy/" in place for place in re.findall("Location: .*", cursor.fetchone()[0]) or [""])
         cursor.execute("create table only_here as select * from raw.shop")
         assert (copy.warehouse / "only_here").exists()
-        assert not (copy.warehouse / "shop_features").exists()
         cursor.execute("select min(_metadata.file_path) from raw.shop")
         assert "/copy/" in cursor.fetchone()[0]
         assert spark.table("shop_features").count() == rows

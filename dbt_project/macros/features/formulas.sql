@@ -1,8 +1,8 @@
 {# The end of a feature model's query. Spark and DuckDB both run it. #}
 {% macro feature_formulas(timeline, windows, scans, features, quotients, derived) -%}
 {%- set calendar = ['year', 'month', 'weekofyear'] -%}
-{%- set names = (features + quotients) | map('first') | list + calendar -%}
-{%- do lookback.require_usable_names(names + derived | list, timeline) -%}
+{%- set names = derived | list + (features + quotients) | map('first') | list + calendar -%}
+{%- do lookback.require_usable_names(names, timeline) -%}
 
 {%- for scan in scans -%}
 {{ lookback.scan_step(scan, timeline) }},
@@ -48,7 +48,7 @@ features as (
 
 select
     {% for column in timeline.columns %}{{ adapter.quote(column) }}, {% endfor %}event_timestamp, period_end,
-    {{ (names + derived | list) | reject('in', lookback.helper_names(names + derived | list)) | join(', ') | wordwrap(116) | indent }},
+    {{ names | reject('in', lookback.helper_names(names)) | join(', ') | wordwrap(116) | indent }},
     stamp_month
 from {{ (derived | list)[-1] ~ '__added' if derived else 'features' }}
 {%- endmacro %}

@@ -51,7 +51,8 @@ class Inputs:
     @classmethod
     def of(cls, query: Query, totals_sql: str) -> "Inputs":
         """`totals_sql` ends at FAR_OFF. The plan has every view spelt out, and the clock and random seeds filled in."""
-        [(plan,)] = query(f"explain formatted {totals_sql}")
+        # For faulty SQL this is an error's text, and the build itself then fails with it.
+        plan = "\n".join(text or "" for (text,) in query(f"explain formatted {totals_sql}"))
         definition = digest([totals_sql, INCIDENTAL.sub("", plan)])
         limits: dict[str, list[list[str]]] = {}
         for step in filter(LEAF.match, (step.strip() for step in plan.split("\n\n"))):
