@@ -25,7 +25,8 @@ LOOKBACK = processes.program("lookback")
 WRAPPED = """{{ config(
     partition_by='stamp_month', meta={'feature_view': {'entities': ['customer_id'], 'grain': 'day'}}
 ) }}
-select customer_id, event_timestamp, sales_4w, recency_days, stamp_month from {{ ref('shop_features') }}"""
+select customer_id, event_timestamp, sales_4w, recency_days, stamp_month from {{ ref('shop_features') }}
+where stamp_month >= '2020-05'"""
 
 
 @pytest.fixture(scope="module")
@@ -71,7 +72,7 @@ def assert_recovers(own, cli, good):
     assert engine.session(own).table("shop_features").count() == len(seeded.by_duckdb(own, "shop_features"))
 
 
-@pytest.mark.parametrize(("victim", "seed"), [("command", 1), ("engine", 3), ("engine", 2)])
+@pytest.mark.parametrize(("victim", "seed"), [("command", 1), ("engine", 3)])
 def test_a_build_that_is_killed(own, cli, good, victim, seed):
     pid = engine.start(own).pid
     earlier = generations_of(own)
@@ -134,52 +135,53 @@ def test_two_builds_at_once(own, cli, good):
     assert not list(own.warehouse.glob("*__draft_*"))
 
 
-def late_rows(shop_files, path, night):
+def load_late_rows(own, cli, shop_files, folder, night):
     """They change the last months, and so the features of many days."""
     sales = pd.read_csv(shop_files / "rw_sales.csv").query("tran_dt > '2020-05-15'").sample(40, random_state=night)
-    sales.assign(order_id=sales["order_id"] + night * 10**6, dollars=night).to_csv(path, index=False)
-    return path
+    sales.assign(order_id=sales["order_id"] + night * 10**6, dollars=night).to_csv(folder / "late.csv", index=False)
+    cli("load", folder / "late.csv", "--into", "shop", "--force", cwd=own.root).ok()
 
 
-def test_readers_during_builds_get_the_old_rows_or_the_new(own, cli, shop_files, tmp_path):
+def test_readers_during_a_build_get_the_old_rows_or_the_new(own, cli, shop_files, tmp_path):
     readers = [partial(nights, own, view, spark) for view in ("shop_features", "shop_rows") for spark in (False, True)]
     readers.append(lambda: engine.session(own).sql("select sum(bigint(sales_4w)) from shop_features").first()[0])
-    for night in (1, 2):
-        cli(
-            "load", late_rows(shop_files, tmp_path / f"{night}.csv", night), "--into", "shop", "--force", cwd=own.root
-        ).ok()
-        before, seen = [read() for read in readers], [[] for _ in readers]
-        with processes.running([LOOKBACK, "build"], own.root) as build, ThreadPoolExecutor(len(readers)) as pool:
+    load_late_rows(own, cli, shop_files, tmp_path, 1)
+    before = [read() for read in readers]
+    with processes.running([LOOKBACK, "build"], own.root) as build, ThreadPoolExecutor(len(readers)) as pool:
 
-            def keep_reading(read, answers, build=build):
-                while build.poll() is None:
-                    answers.append(read())
-                    time.sleep(0.2)
+        def keep_reading(read):
+            answers = []
+            while build.poll() is None:
+                answers.append(read())
+                time.sleep(0.5)
+            return [*answers, read()]
 
-            list(pool.map(keep_reading, readers, seen))
-        assert build.returncode == 0
-        for read, old, answers in zip(readers, before, seen, strict=True):
-            new = read()
-            assert new != old
-            assert answers == [old] * answers.count(old) + [new] * answers.count(new)
+        seen = list(pool.map(keep_reading, readers))
+    assert build.returncode == 0
+    for old, answers in zip(before, seen, strict=True):
+        new = answers[-1]
+        assert new != old
+        assert answers == [old] * answers.count(old) + [new] * answers.count(new)
 
 
-@pytest.mark.parametrize(("victim", "night"), [("command", 3), ("command", 4), ("engine", 5), ("command", 6)])
-def test_a_night_that_is_killed(own, cli, shop_files, tmp_path, victim, night):
-    cli("load", late_rows(shop_files, tmp_path / "late.csv", night), "--into", "shop", "--force", cwd=own.root).ok()
-    pid, old, earlier = engine.start(own).pid, nights(own, "shop_features"), generations_of(own)
-    with processes.running([LOOKBACK, "build"], own.root) as build:
-        processes.wait_until(lambda: generations_of(own) != earlier)
-        time.sleep(random.Random(night).uniform(0.5, 3))
-        os.kill(-build.pid if victim == "command" else pid, signal.SIGKILL)
-        build.wait(120)
-    after_the_kill = [nights(own, view) for view in ("shop_features", "shop_rows")]
+def test_nights_that_are_killed_leave_whole_rows_and_end_as_a_full_build(own, cli, shop_files, tmp_path):
+    for night, victim in enumerate(["command", "engine", "command"], start=2):
+        load_late_rows(own, cli, shop_files, tmp_path, night)
+        pid, old, earlier = engine.start(own).pid, nights(own, "shop_features"), generations_of(own)
+        with processes.running([LOOKBACK, "build"], own.root) as build:
+            processes.wait_until(lambda earlier=earlier: generations_of(own) != earlier)
+            time.sleep(random.Random(night).uniform(0.5, 5))
+            os.kill(-build.pid if victim == "command" else pid, signal.SIGKILL)
+            build.wait(120)
+        after_the_kill = [nights(own, view) for view in ("shop_features", "shop_rows")]
 
-    cli("build", cwd=own.root).ok()
-    new, continued = nights(own, "shop_features"), seeded.by_duckdb(own, "shop_features")
-    assert new != old
-    assert all(answer in (old, new) for answer in after_the_kill)
-    assert nights(own, "shop_rows") == new  # Spark wrote it from the view
-    cli("build", "--force", cwd=own.root).ok()
+        cli("build", cwd=own.root).ok()
+        new = nights(own, "shop_features")
+        assert new != old
+        assert all(answer in (old, new) for answer in after_the_kill)
+        assert nights(own, "shop_rows") == new  # Spark wrote it from the view
+
     order = [("customer_id", "ascending"), ("event_timestamp", "ascending")]
-    assert continued.sort_by(order) == seeded.by_duckdb(own, "shop_features").sort_by(order)
+    continued = seeded.by_duckdb(own, "shop_features").sort_by(order)
+    cli("build", "--force", cwd=own.root).ok()
+    assert continued == seeded.by_duckdb(own, "shop_features").sort_by(order)

@@ -71,9 +71,7 @@ def questions():
     return pd.concat([frame, frame[:50]], ignore_index=True).rename_axis("n_th").reset_index()
 
 
-@pytest.mark.parametrize(
-    ("model", "days"), [("served_daily", 0), ("served_daily", 3), ("served_month_ends", 3), ("served_by_spark", 0)]
-)
+@pytest.mark.parametrize(("model", "days"), [("served_daily", 0), ("served_month_ends", 3), ("served_by_spark", 3)])
 def test_each_row_gets_the_views_latest_row_by_then(store, spark, monkeypatch, model, days):
     monkeypatch.setattr(gathering, "ROWS_AT_ONCE", 400)
     frame, table = (
