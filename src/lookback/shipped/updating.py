@@ -19,6 +19,7 @@ GRID_MACROS = (
     "dbt_project/macros/project/table.sql",
     "dbt_project/tests/generic/primary_key.sql",
 )
+NEEDS_CURRENT_MACROS = "dbt_project/models/sparkify/sparkify_features.sql"
 STILL_FITTING = ("/periods.sql", ".yml")
 
 
@@ -66,6 +67,8 @@ def require_current_macros(workspace: Workspace) -> None:
 
 def _update_files(workspace: Workspace, new: bool) -> bool:
     models = {name: text for folder in _laid_out(workspace) for name, text in _models(folder).items()}
+    if _edited_grid_macros(workspace):
+        models.pop(NEEDS_CURRENT_MACROS, None)
     changed = False
     for name, text in (_always() | models).items():
         if (workspace.root / name).is_file():
@@ -98,7 +101,7 @@ def edited(workspace: Workspace) -> list[str]:
         return []
     models = (name for folder in _laid_out(workspace) for name in _models(folder))
     present = (name for name in (*marks.unmarked(), *_always(), *models) if (workspace.root / name).is_file())
-    return sorted({name for name in present if not _is_unedited(workspace, name)} | {*macros.overriding(workspace)})
+    return sorted({name for name in (*present, *macros.overriding(workspace)) if not _is_unedited(workspace, name)})
 
 
 def eject(workspace: Workspace, name: str) -> None:
