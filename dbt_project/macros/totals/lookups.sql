@@ -31,8 +31,7 @@ histories as (
                 {{ name }}
                 {%- endfor %}
             ))) as history
-        from totals
-        where __first_event_day is not null
+        from (select /*+ repartition({{ timeline.key }}) */ * from totals where __first_event_day is not null)
         group by {{ timeline.key }}
     )
 ),

@@ -83,6 +83,9 @@ def spark_conf(workspace: Workspace, thrift_port: int, connect_port: int) -> dic
         "spark.sql.adaptive.coalescePartitions.initialPartitionNum": str(max(64, 4 * cores)),
         "spark.sql.adaptive.advisoryPartitionSizeInBytes": "4m",
         "spark.sql.autoBroadcastJoinThreshold": f"{heap_mib() // 128}m",  # with 8 GiB, a frame of a million rows
+        # Feature rows come out by entity. These let a frame join them there, so that they are neither moved nor sorted.
+        "spark.sql.requireAllClusterKeysForCoPartition": "false",
+        "spark.sql.adaptive.maxShuffledHashJoinLocalMapThreshold": "32m",
         "spark.shuffle.sort.bypassMergeThreshold": "8",
         # Fused code for a wide row is one method, too long for the JIT. Unfused, Spark splits it into short ones.
         "spark.sql.codegen.maxFields": "40",
