@@ -1,5 +1,7 @@
 """dbt imports each module whose name starts with dbt_, and starts the plug-ins that it lists."""
 
+from importlib.util import find_spec
+
 from dbt.plugins.manager import dbtPlugin
 
 
@@ -18,4 +20,5 @@ class Lookback(dbtPlugin):
         SparkAdapter._available_ |= {"lookback"}
 
 
-plugins = [Lookback]
+# The path may put another version of the package first, as when two are compared.
+plugins = [Lookback] if find_spec("lookback.totals") else []
