@@ -18,7 +18,7 @@ def test_online_retail(workspace, cli, shared_data, forget):
     assert "Loaded 1,044,847 rows" in added.output
 
     lines = pd.read_csv(path, dtype={"Customer ID": str, "Invoice": str}, parse_dates=["InvoiceDate"])
-    stamp = pd.Timestamp("2011-12-04")
+    stamp = pd.Timestamp("2011-12-09")  # a Friday, on which the file ends at noon
     lines = lines[lines.InvoiceDate < stamp].assign(amount=lambda rows: rows.Quantity * rows.Price)
     in_window = lines.amount.where(lines.InvoiceDate >= stamp - pd.Timedelta(weeks=13), 0)
     sales = in_window.groupby(lines["Customer ID"]).sum()

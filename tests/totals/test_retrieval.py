@@ -11,7 +11,8 @@ from feast.types import Float64, Int64, String
 
 from features import seeded
 from lookback import dbt
-from lookback.store import gathering
+from lookback.store import computed, queries
+from lookback.store.readers import fastest_reader
 
 CALL = """{{ rolling_features(
     'served_events', entity=['who', 'kind'], time='at', grain='week', windows=[4], timezone='America/Havana',
@@ -73,7 +74,7 @@ def questions():
 
 @pytest.mark.parametrize(("model", "days"), [("served_daily", 0), ("served_month_ends", 3), ("served_by_spark", 3)])
 def test_each_row_gets_the_views_latest_row_by_then(store, spark, monkeypatch, model, days):
-    monkeypatch.setattr(gathering, "ROWS_AT_ONCE", 400)
+    monkeypatch.setattr(computed, "RETRIEVED_ROWS", 400)
     frame, table = (
         questions(),
         spark.table(model).select("who", "kind", "event_timestamp", *FIELDS).toArrow().to_pandas(),
@@ -99,3 +100,14 @@ def test_a_frame_that_no_row_answers(store):
     for rows in (frame, frame[1:], frame[:0]):
         found = store.get_historical_features(rows, ["served_daily_0:twice"]).to_arrow()
         assert found["twice"].to_pylist() == [None] * len(rows)
+
+
+def test_the_latest_rows_come_whole_in_several_passes(workspace, store, spark, monkeypatch):
+    monkeypatch.setattr(computed, "SNAPSHOT_ROWS", 25)
+    table = queries.Table.of(store.get_feature_view("served_daily_0"))
+    with fastest_reader(workspace, [table.source]) as reader:
+        batches, last = list(queries.latest_batches(reader, table, None, None)), queries.last_stamp(reader, table)
+    found = sorted((row["who"], row["kind"], row["twice"]) for batch in batches for row in batch.to_pylist())
+    expected = spark.table("served_daily").where(f"event_timestamp = '{last}'").select("who", "kind", "twice").collect()
+    assert len(batches) > 2
+    assert found == sorted(map(tuple, expected))

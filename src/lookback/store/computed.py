@@ -2,7 +2,7 @@
 
 import json
 import uuid
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from datetime import datetime, timedelta
 
 import numpy as np
@@ -15,6 +15,8 @@ from lookback.store.readers import FileReader, Reader, SparkReader
 from lookback.totals.stored import NO_NEXT_DAY, ROW, Totals
 
 INSTANT = pa.timestamp("us", "UTC")
+# The rows of one pass over the files, which bound its memory. A retrieval's caller holds all its rows anyway.
+SNAPSHOT_ROWS, RETRIEVED_ROWS = 125_000, 500_000
 
 
 def stamps(totals: Totals) -> list[datetime]:
@@ -27,17 +29,20 @@ def snapshots(reader: Reader, totals: Totals, wanted: Sequence[datetime]) -> str
         among = ", ".join(map(SPARK.instant, wanted)) or "null"
         return _in_spark(reader, totals, f"inner join calendar on event_timestamp in ({among})")
 
+    name = f"snapshots_{uuid.uuid4().hex}"  # a table, which spills to disk
+    for number, query in enumerate(snapshot_passes(reader, totals, wanted)):
+        reader.connection.execute(f"insert into {name} {query}" if number else f"create temp table {name} as {query}")
+    return name
+
+
+def snapshot_passes(reader: FileReader, totals: Totals, wanted: Sequence[datetime]) -> Iterator[str]:
+    """Queries for those rows, some at a time. Run each before taking the next."""
     entities = gathering.entities(reader.connection, totals)
     places = np.searchsorted(_micros(totals.calendar["event_timestamp"]), _micros(pa.array(wanted, INSTANT)))
     days = totals.calendar["__day"].to_numpy()[places]
     stamp, entity = np.nonzero(days[:, None] > entities["__first_event_day"].to_numpy())
     keys = entities.drop_columns("__first_event_day").take(entity)
-    name = f"snapshots_{uuid.uuid4().hex}"  # a table, which spills to disk
-    for number, query in enumerate(gathering.passes(reader.connection, totals, keys, places[stamp])):
-        reader.connection.execute(
-            f"{'insert into' if number else 'create temp table'} {name} {'' if number else 'as'} {query}"
-        )
-    return name
+    return gathering.passes(reader.connection, totals, keys, places[stamp], SNAPSHOT_ROWS)
 
 
 def answers(reader: FileReader, totals: Totals, questions: pa.Table, ttl: timedelta, select: str) -> pa.Table:
@@ -51,7 +56,7 @@ def answers(reader: FileReader, totals: Totals, questions: pa.Table, ttl: timede
     [asked] = np.nonzero(in_force)
 
     key = pa.table(keys, names=list(totals.state.keys.values())).take(asked)
-    queries = gathering.passes(reader.connection, totals, key, places[asked])
+    queries = gathering.passes(reader.connection, totals, key, places[asked], RETRIEVED_ROWS)
     found = pa.concat_tables(reader.table(f"select {ROW}, {select} from ({query}) as stored") for query in queries)
     order = np.full(len(questions), -1)
     order[asked[found[ROW].to_numpy()]] = np.arange(len(found))

@@ -15,7 +15,6 @@ from duckdb import DuckDBPyConnection
 from lookback.sql import DUCKDB, duckdb_files
 from lookback.totals.stored import NO_NEXT_DAY, ROW, Totals
 
-ROWS_AT_ONCE = 500_000  # each such pass reads the files once, and holds only the totals that its rows need
 DAY_BITS = 32
 
 
@@ -28,13 +27,15 @@ def entities(connection: DuckDBPyConnection, totals: Totals) -> pa.Table:
     ).to_arrow_table()
 
 
-def passes(connection: DuckDBPyConnection, totals: Totals, keys: pa.Table, stamps: np.ndarray) -> Iterator[str]:
+def passes(
+    connection: DuckDBPyConnection, totals: Totals, keys: pa.Table, stamps: np.ndarray, rows_at_once: int
+) -> Iterator[str]:
     """Queries for the rows of these entities at these places in the calendar. Run each before taking the next.
 
     ROW is a row's place in `keys`. An entity has no row before its first event.
     """
-    for start in range(0, max(len(keys), 1), ROWS_AT_ONCE):
-        part = slice(start, start + ROWS_AT_ONCE)
+    for start in range(0, max(len(keys), 1), rows_at_once):
+        part = slice(start, start + rows_at_once)
         connection.register("looked_up", _look_up(connection, totals, keys[part], stamps[part], start))
         asked = ", ".join([*totals.state.keys.values(), *totals.calendar.column_names])
         yield (

@@ -90,7 +90,7 @@ def _latest(
         raise ValueError(f"The view {view.name} transforms its rows. Write that step as a dbt model.")
     table = queries.Table.of(view)
     with fastest_reader(Workspace.find(config.repo_path), [table.source]) as reader:
-        yield from reader.batches(f"select * from {queries.latest(reader, table, start, end)} as latest")
+        yield from queries.latest_batches(reader, table, start, end)
 
 
 def _write(

@@ -4,10 +4,12 @@ At an instant, an entity's values are those of its latest row stamped at or befo
 """
 
 from bisect import bisect_right
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
 
+import pyarrow as pa
 from feast import FeatureView
 from feast.data_source import DataSource
 from feast.feature_view import DUMMY_ENTITY_ID
@@ -15,7 +17,7 @@ from feast.infra.offline_stores.contrib.spark_offline_store.spark_source import 
 from feast.types import Array, Bool, FeastType, Float32, Float64, Int32, Int64, String, UnixTimestamp
 
 from lookback.store import computed
-from lookback.store.readers import Reader, SparkReader, column
+from lookback.store.readers import BATCH_ROWS, FileReader, Reader, SparkReader, column
 from lookback.totals.stored import Totals
 
 LAST_INSTANT = timedelta(days=1, microseconds=-1)
@@ -173,6 +175,25 @@ def latest(reader: Reader, table: Table, start: datetime | None, end: datetime |
     found = between(reader, table, start, end)
     last = f"select {', '.join([*keys, 'max(__stamp) as __stamp'])} from {found} as r where {keyed} group by all"
     return _rows_at(reader, table, f"({last})")
+
+
+def latest_batches(
+    reader: Reader, table: Table, start: datetime | None, end: datetime | None
+) -> Iterator[pa.RecordBatch]:
+    """The rows of `latest`. From running totals, the next are worked out while the caller deals with these."""
+    if not (isinstance(reader, FileReader) and (totals := running_totals(reader, table))):
+        yield from reader.batches(f"select * from {latest(reader, table, start, end)} as latest")
+        return
+    wanted = _stamps_between(reader, table, None if table.on_grid else start, end)[-1:]
+    parts = (
+        reader.table(f"select * from {_as_served(reader, table, f'({query})')} as part")
+        for query in computed.snapshot_passes(reader, totals, wanted)
+    )
+    with ThreadPoolExecutor(1) as pool:
+        coming = pool.submit(next, parts, None)
+        while (part := coming.result()) is not None:
+            coming = pool.submit(next, parts, None)
+            yield from part.to_batches(BATCH_ROWS)
 
 
 def point_in_time(reader: Reader, frame: str, time: str, carried: Sequence[str], joins: Sequence[Join]) -> str:
