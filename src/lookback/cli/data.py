@@ -130,9 +130,9 @@ def add(
     yes: Annotated[
         bool, Option("--yes", help="Accept the proposed columns if --entity or --time is left out.")
     ] = False,
-    grain: Annotated[Grain, Option(help="The period that a row of features covers.")] = Grain.WEEK,
+    grain: Annotated[Grain, Option(help="The unit of the windows. There is a row for every day.")] = Grain.WEEK,
     month_ends_only: Annotated[
-        bool, Option("--month-ends-only", help="Keep only month-end history and the latest period.")
+        bool, Option("--month-ends-only", help="Keep only month-end history and the latest day.")
     ] = False,
     date_order: DateOrderOption = None,
     decimal: DecimalOption = None,
@@ -215,9 +215,9 @@ def build(
             help="Every source is complete before this date. By default, each is judged by its rows.",
         ),
     ] = None,
-    force: Annotated[bool, Option("--force", help="Build every period again, changed or not.")] = False,
+    force: Annotated[bool, Option("--force", help="Sum every event again, changed or not.")] = False,
 ) -> None:
-    """Build and test the dbt models, register them with Feast and put the latest period online."""
+    """Build and test the dbt models, register them with Feast and put the latest rows online."""
     from lookback import building
 
     for view in building.build(Workspace.find(), as_of.date() if as_of else None, force=force):
