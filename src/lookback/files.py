@@ -1,6 +1,8 @@
 """Writes that either finish or leave what was there."""
 
 import fcntl
+import hashlib
+import json
 import os
 import shutil
 import time
@@ -8,6 +10,7 @@ import uuid
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
+from typing import Any
 
 SCRATCH = ".scratch-"
 
@@ -63,6 +66,11 @@ def write_private(target: Path, text: str) -> None:
     with replacing(target) as draft:
         draft.touch(mode=0o600)
         draft.write_text(text)
+
+
+def digest(value: Any) -> str:
+    """A short fingerprint of anything that JSON can hold, to store and compare later."""
+    return hashlib.sha256(json.dumps(value, sort_keys=True).encode()).hexdigest()[:16]
 
 
 def listing(folder: Path, pattern: str = "*") -> list[tuple[str, int, int]]:

@@ -12,6 +12,7 @@ from typing import Any
 import yaml
 
 from lookback import sources
+from lookback.files import digest
 from lookback.workspace import Workspace
 
 # These say what has data and how far a build goes, not what a feature means.
@@ -34,7 +35,7 @@ def ancestry(manifest: Mapping[str, Any], unique_id: str) -> dict[str, Any]:
 
 def code_digest(manifest: Mapping[str, Any], unique_id: str) -> str:
     """It changes with any edit of the SQL and macros behind the model."""
-    return _digest(_code(ancestry(manifest, unique_id)))
+    return digest(_code(ancestry(manifest, unique_id)))
 
 
 def view_digests(workspace: Workspace, manifest: Mapping[str, Any], project: Path | None = None) -> dict[str, str]:
@@ -50,7 +51,7 @@ def view_digests(workspace: Workspace, manifest: Mapping[str, Any], project: Pat
         nodes = ancestry(manifest, model["unique_id"])
         code = _code(nodes)
         text = json.dumps([code, variables])
-        digests[model["name"]] = _digest(
+        digests[model["name"]] = digest(
             {
                 "code": code,
                 "view": model["config"]["meta"]["feature_view"],
@@ -98,10 +99,6 @@ def _without_build_vars(scope: Mapping[str, Any]) -> dict[str, Any]:
         if name not in BUILD_VARS
     }
     return {name: value for name, value in kept.items() if value != {}}
-
-
-def _digest(value: Any) -> str:
-    return hashlib.sha256(json.dumps(value, sort_keys=True).encode()).hexdigest()[:16]
 
 
 def feature_models(manifest: Mapping[str, Any]) -> list[dict[str, Any]]:

@@ -5,13 +5,15 @@ import shutil
 from collections.abc import Callable
 from dataclasses import dataclass
 from datetime import timedelta
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
 from lookback import generations
+from lookback.files import digest
 from lookback.sql import SPARK
 from lookback.totals import stored
-from lookback.totals.inputs import EPOCH, FAR_OFF, NEVER, Inputs, digest
+from lookback.totals.inputs import EPOCH, FAR_OFF, NEVER, Inputs
 from lookback.totals.stored import PART, State, Totals
 from lookback.workspace import KEPT
 
@@ -74,7 +76,7 @@ class Build:
             drop(self.adapter, self._table(folder))
         self._write_totals(folder, as_of, last, restart)
         if not (calendar := self._write_calendar(folder, as_of)):
-            self._query(f"drop table {self._table(folder)}")
+            drop(self.adapter, self._table(folder))
             shutil.rmtree(folder)
             return None
         self._switch(folder, calendar, existing, inputs=inputs, as_of=as_of, last=last)
@@ -192,7 +194,7 @@ class Build:
     def _as_of_sql(self) -> str:
         return f"select {self.declared['totals']['timeline']['as_of']} as as_of"
 
-    @property
+    @cached_property
     def _view_digest(self) -> str:
         calendar = self.macros.calendar(self.declared["totals"]["timeline"], self.declared["edges"], 0, FAR_OFF)
         steps = [self.declared[step] for step in ("asked", "lookups", "formulas")]

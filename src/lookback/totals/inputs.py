@@ -4,7 +4,6 @@ SQL could tie any event to any raw row. So Spark is asked for its plan of the to
 moves that limit down to the scan of a raw table, totals before a day depend only on that table's rows before that day.
 """
 
-import hashlib
 import json
 import re
 from collections.abc import Callable
@@ -15,7 +14,7 @@ from typing import Any
 from urllib.parse import unquote
 
 from lookback import raw_changes
-from lookback.files import listing
+from lookback.files import digest, listing
 
 FAR_OFF = "date '2999-01-05'"
 # A time zone moves the limit by some hours, and so does a cast to a date. One inside an Or(...) is no limit.
@@ -87,7 +86,3 @@ class Inputs:
                 return None
             first = min(first, (changed.date() - EPOCH).days - MARGIN_DAYS)
         return first
-
-
-def digest(value: Any) -> str:
-    return hashlib.sha256(json.dumps(value).encode()).hexdigest()[:16]
