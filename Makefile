@@ -25,7 +25,7 @@ install: .venv/installed
 	@$(PYTHON) -c 'import sys; (3, 11) <= sys.version_info < (3, 14) or sys.exit("Lookback needs Python 3.11, 3.12 or 3.13. Name one with: make PYTHON=python3.11")'
 	@echo "Installing into .venv, which takes a few minutes the first time."
 	$(PYTHON) -m venv .venv
-	$(BIN)/pip install --quiet --constraint constraints.txt --editable '.[demo,fad,redis,dev]'
+	$(BIN)/pip install --quiet --constraint constraints.txt --editable '.[demo,fad,onnx,redis,dev]'
 	@touch $@
 
 # Before the install, so that nobody waits for it only to learn this.

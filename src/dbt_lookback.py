@@ -14,11 +14,11 @@ class Lookback(dbtPlugin):
     def initialize(self) -> None:
         from dbt.adapters.spark import SparkAdapter
 
-        from lookback.totals.extension import Extension
+        from lookback.warehouse.totals.extension import Extension
 
         SparkAdapter.lookback = property(Extension)  # type: ignore[attr-defined]
         SparkAdapter._available_ |= {"lookback"}
 
 
 # The path may put another version of the package first, as when two are compared.
-plugins = [Lookback] if find_spec("lookback.totals") else []
+plugins = [Lookback] if find_spec("lookback.warehouse") else []

@@ -10,11 +10,12 @@ from pathlib import Path
 import pytest
 from hypothesis import HealthCheck, settings
 
-from lookback import engine, generations, scaffold
+from lookback import engine
 from lookback.cli import main
 from lookback.engine import catalog
 from lookback.simulate import retail
 from lookback.store.repo import open_store
+from lookback.workspace import generations, scaffold
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, suppress_health_check=HealthCheck)
 settings.load_profile("seeded")

@@ -14,10 +14,10 @@ import pytest
 import yaml
 
 import processes
-from lookback import engine, scaffold
+from lookback import engine
 from lookback.engine import java, settings
 from lookback.scoring.online import Scorer
-from lookback.workspace import Workspace
+from lookback.workspace import Workspace, scaffold
 
 COMPOSE = processes.CHECKOUT / "docker-compose.yaml"
 SECRETS = {f"LOOKBACK_{name}": f"the/test-{name}".lower() for name in ("SPARK_SECRET", "REDIS_PASSWORD", "API_KEY")}

@@ -16,9 +16,10 @@ import pytest
 
 import processes
 from features import seeded
-from lookback import engine, generations, scaffold
+from lookback import engine
 from lookback.scoring.online import Scorer
 from lookback.store.repo import open_store
+from lookback.workspace import generations, scaffold
 
 pytestmark = pytest.mark.slow
 LOOKBACK = processes.program("lookback")

@@ -10,10 +10,10 @@ import pandas as pd
 import pytest
 
 import processes
-from lookback import engine, scaffold
+from lookback import engine
 from lookback.store.definitions import from_dbt
 from lookback.store.repo import open_store
-from lookback.workspace import Workspace
+from lookback.workspace import Workspace, scaffold
 
 
 def blocks(page, language):

@@ -9,9 +9,9 @@ from decimal import Decimal
 import pytest
 
 from features import oracle, seeded
-from lookback import completeness
 from lookback.store.repo import open_store
-from lookback.totals import stored
+from lookback.warehouse import completeness
+from lookback.warehouse.totals import stored
 
 GRAINS = {"nightly": ("week", [4, 13, 26, 52], 4), "monthly": ("month", [3, 6, 12], 1)}
 COLUMNS = ["--entity", "who", "--time", "at", "--amount", "amount", "--quantity", "quantity", "--order", "order"]

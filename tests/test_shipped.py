@@ -4,7 +4,7 @@ import shutil
 
 import pytest
 
-from lookback import installed, raw_manifest, scaffold, shipped
+from lookback.workspace import installed, raw_manifest, scaffold, shipped
 
 
 @pytest.fixture

@@ -10,10 +10,10 @@ import pandas as pd
 import pytest
 
 import processes
-from lookback import engine, shipped
+from lookback import engine
 from lookback.scoring.online import Scorer
 from lookback.store.repo import open_store
-from lookback.workspace import Workspace
+from lookback.workspace import Workspace, shipped
 
 pytestmark = pytest.mark.slow
 RELEASE = "969314d"

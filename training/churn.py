@@ -5,7 +5,7 @@ from typing import Annotated
 import typer
 from pyspark.ml.classification import RandomForestClassifier
 
-from lookback import augment, engine
+from lookback import engine
 from lookback.modelling.fitting import Fitter
 from lookback.modelling.learners import Learner
 from lookback.modelling.preprocessing import min_max
@@ -13,7 +13,7 @@ from lookback.modelling.ranking import Offer
 from lookback.modelling.splits import Horizon
 from lookback.modelling.tuning import tune_forest
 from lookback.progress import console, plain_errors, step
-from lookback.studies import churn
+from lookback.studies import churn, telco
 from lookback.workspace import Workspace
 
 FOREST = Learner(
@@ -40,7 +40,7 @@ def main(
     """Predict who will cancel, test that on later dates, and write a report and a model."""
     workspace = Workspace.find()
     if on == "telco":  # its billing events are synthetic, so they are built only on demand
-        augment.build_features(workspace)
+        telco.build_features(workspace)
     source = churn.Source.open(workspace, on)
 
     spark = engine.session(workspace)

@@ -8,7 +8,7 @@ from zoneinfo import ZoneInfo
 import pandas as pd
 from feast.errors import FeatureViewNotFoundException
 
-from lookback import dbt, engine
+from lookback import engine
 from lookback.errors import LookbackError
 from lookback.periods import Grain
 from lookback.progress import step
@@ -16,6 +16,7 @@ from lookback.sql import SPARK
 from lookback.store import queries
 from lookback.store.readers import fastest_reader
 from lookback.store.repo import open_store
+from lookback.warehouse import dbt
 from lookback.workspace import Workspace, checked_name
 
 if TYPE_CHECKING:

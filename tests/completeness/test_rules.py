@@ -6,9 +6,10 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from lookback import completeness, generations, scaffold
 from lookback.loading import raw, storing
 from lookback.loading.columns import Spelling
+from lookback.warehouse import completeness
+from lookback.workspace import generations, scaffold
 
 END = pd.Timestamp("2021-06-27")
 

@@ -18,9 +18,9 @@ from pyspark.errors import PySparkException
 from pyspark.sql.connect.session import SparkSession
 from thrift.transport.TTransport import TTransportException
 
-from lookback import engine, scaffold
+from lookback import engine
 from lookback.engine import catalog, process
-from lookback.workspace import Workspace
+from lookback.workspace import Workspace, scaffold
 
 
 def test_both_ports_need_the_token(workspace):

@@ -11,7 +11,7 @@ from features.oracle import Event
 from lookback import duck
 from lookback.store import computed
 from lookback.store.readers import FileReader
-from lookback.totals import stored
+from lookback.warehouse.totals import stored
 
 KINDS = {"a": "A", "odd": "it's \\ ${env:HOME} %s; --"}
 FIRST, LAST = datetime(2019, 11, 20), datetime(2020, 4, 14)  # a year's end and a leap day; ends in mid-period

@@ -1,7 +1,7 @@
 import pytest
 
-from lookback import dbt
 from lookback.errors import LookbackError
+from lookback.warehouse import dbt
 
 
 @pytest.mark.parametrize(

@@ -7,7 +7,7 @@ import pytest
 
 from features import oracle
 from features.seeded import EVENTS, KINDS, assert_same, by_duckdb, frame
-from lookback import dbt
+from lookback.warehouse import dbt
 
 WINDOWS = {"day": [2, 7, 30], "week": [4, 13], "month": [3]}
 DAILY = ["week", "month"]

@@ -12,8 +12,8 @@ import numpy as np
 import pytest
 
 from features import oracle, seeded
-from lookback import dbt
-from lookback.totals import stored
+from lookback.warehouse import dbt
+from lookback.warehouse.totals import stored
 
 ZONE = ZoneInfo("America/New_York")
 TIERS = [

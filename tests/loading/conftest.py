@@ -8,7 +8,8 @@ import pytest
 import sqlglot
 from jinja2 import Template
 
-from lookback import engine, scaffold, sources
+from lookback import engine
+from lookback.workspace import scaffold, sources
 
 
 class Desk:

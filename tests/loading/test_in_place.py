@@ -4,8 +4,8 @@ import pandas as pd
 import pytest
 from loading.orders import NAMED, ORDERS, rows
 
-from lookback import sources
 from lookback.loading import in_place
+from lookback.workspace import sources
 
 
 @pytest.fixture

@@ -10,11 +10,12 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from lookback import engine, scaffold
+from lookback import engine
 from lookback.errors import LookbackError
 from lookback.loading import add, append, overlap
 from lookback.loading.columns import Spelling
 from lookback.loading.events import Events
+from lookback.workspace import scaffold
 
 
 def orders(count=300, seed=0):

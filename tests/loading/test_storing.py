@@ -17,10 +17,12 @@ import pandas as pd
 import pyarrow.parquet as pq
 import pytest
 
-from lookback import completeness, engine, files, generations, raw_changes, raw_manifest, scaffold, sources
+from lookback import engine, files
 from lookback.loading import add, append, overlap, storing, unusable
 from lookback.loading.columns import Spelling
 from lookback.loading.events import Events
+from lookback.warehouse import completeness
+from lookback.workspace import generations, raw_changes, raw_manifest, scaffold, sources
 
 START = datetime(2020, 1, 1, tzinfo=UTC)
 

@@ -9,7 +9,6 @@ from feast import Entity, FeatureView, Field, ValueType
 from feast.infra.offline_stores.contrib.spark_offline_store.spark_source import SparkSource
 from feast.types import Float64, String
 
-from lookback import scaffold
 from lookback.errors import LookbackError
 from lookback.modelling.calibration import Calibration
 from lookback.modelling.predictors import Average, Linear, Predictor
@@ -19,6 +18,7 @@ from lookback.modelling.saved import Card, SavedModel
 from lookback.scoring import meaning
 from lookback.store import repo
 from lookback.studies.publishing import publishing
+from lookback.workspace import scaffold
 
 STAMP = pd.Timestamp("2020-01-05", tz="UTC")
 TABLE = pd.DataFrame(

@@ -9,7 +9,6 @@ import pandas as pd
 import pytest
 from sklearn import metrics as sk
 
-from lookback import dbt
 from lookback.errors import LookbackError
 from lookback.modelling.calibration import Calibration
 from lookback.modelling.fitting import Fitter
@@ -19,6 +18,7 @@ from lookback.store import repo
 from lookback.studies import transfer
 from lookback.studies.transfer import analysis, evaluation
 from lookback.studies.transfer.sample import _require_both_outcomes
+from lookback.warehouse import dbt
 
 DATASETS = list(churn_layouts.LAYOUTS)
 USED = ["bank_creditcard", "subscription_generic", "subscription_kkbox"]

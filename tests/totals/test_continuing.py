@@ -10,8 +10,8 @@ import pandas as pd
 import pytest
 
 from features import seeded
-from lookback import dbt
-from lookback.totals import stored
+from lookback.warehouse import dbt
+from lookback.warehouse.totals import stored
 
 EVENTS = dict(enumerate(event for event in seeded.seeded_events(7) if event.who not in ("huge", None)))
 COLUMNS = ["--entity", "who", "--time", "at", "--amount", "amount", "--quantity", "quantity", "--row-key", "line"]

@@ -9,7 +9,7 @@ import pyarrow as pa
 import pytest
 
 from lookback.errors import LookbackError
-from lookback.totals import derived, portable
+from lookback.warehouse.totals import derived, portable
 
 TYPES = {"n": "bigint", "k": "int", "x": "double", "s": "string", "b": "boolean", "t": "timestamp"}
 VALUES = {

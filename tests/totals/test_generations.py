@@ -1,7 +1,7 @@
 import os
 import time
 
-from lookback import generations
+from lookback.workspace import generations
 
 
 def test_a_replaced_generation_stays_while_it_is_young_or_held(tmp_path):

@@ -10,9 +10,9 @@ from feast.infra.offline_stores.contrib.spark_offline_store.spark_source import 
 from feast.types import Float64, Int64, String
 
 from features import seeded
-from lookback import dbt
 from lookback.store import computed, queries
 from lookback.store.readers import fastest_reader
+from lookback.warehouse import dbt
 
 CALL = """{{ rolling_features(
     'served_events', entity=['who', 'kind'], time='at', grain='week', windows=[4], timezone='America/Havana',

@@ -13,7 +13,7 @@ from zoneinfo import ZoneInfo
 import pandas as pd
 from pyspark.sql import SparkSession
 
-from lookback import dbt, engine, sources
+from lookback import engine
 from lookback.audit.findings import Finding, Verdict
 from lookback.errors import LookbackError, listed
 from lookback.progress import counted
@@ -21,8 +21,9 @@ from lookback.sql import SPARK
 from lookback.store import computed, lineage
 from lookback.store.definitions import MONTH_COLUMN
 from lookback.store.packing import micros
-from lookback.totals import stored
-from lookback.workspace import Workspace
+from lookback.warehouse import dbt
+from lookback.warehouse.totals import stored
+from lookback.workspace import Workspace, sources
 
 WHOLE_ROW = "(whole row)"
 EARLIEST, LATEST = 0.4, 0.9  # the cuts lie between these quantiles of a table's stamps

@@ -4,7 +4,6 @@ from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from lookback import dbt
 from lookback.audit import agreement, drift, leakage
 from lookback.audit.findings import Finding, Verdict
 from lookback.errors import LookbackError
@@ -15,6 +14,7 @@ from lookback.reports.page import Report
 from lookback.store import lineage
 from lookback.store.repo import open_store
 from lookback.studies.publishing import publishing
+from lookback.warehouse import dbt
 from lookback.workspace import Workspace
 
 CHECKS = ("leakage", "online", "drift")

@@ -39,11 +39,10 @@ def augment(
     mode: Annotated[Mode, Option(help="What to do where a table exists.")] = Mode.ERROR,
 ) -> None:
     """Split IBM's Telco customers into five normalized tables, with synthetic billing events."""
-    from lookback import augment as augmenting
 
-    output = augmenting.Output(out, file_format.value, prefix, mode.value) if out else None
-    options = augmenting.Options(factor, str(as_of.date()), decimal)
-    for table, customers in augmenting.augment(Workspace.find(), options, output).items():
+    output = telco.Output(out, file_format.value, prefix, mode.value) if out else None
+    options = telco.Options(factor, str(as_of.date()), decimal)
+    for table, customers in telco.augment(Workspace.find(), options, output).items():
         console.print(f"{table:<28}{customers:>12,} customers")
     console.print(f"Their dates are synthetic.{f' The files are in {out}.' if out else ''}")
     console.print("Next: lookback train churn --on telco")

@@ -21,7 +21,7 @@ class Check(StrEnum):
 @app.command()
 def status() -> None:
     """Show the sources, the tables, what is online and the models. It does not start the engine."""
-    from lookback import status
+    from lookback.audit import status
 
     console.print("\n".join(status.lines(Workspace.find())))
 

@@ -65,9 +65,9 @@ def load(
     columns: ColumnsOption = None,
 ) -> None:
     """Load a dataset that a study knows, as its publisher ships it, or more rows of your own."""
-    from lookback import completeness
     from lookback.loading import append, datasets, overlap
     from lookback.loading.columns import Spelling
+    from lookback.warehouse import completeness
 
     workspace, spelling = (
         Workspace.find(),
@@ -144,11 +144,11 @@ def add(
     replace: Annotated[bool, Option("--replace", help="Replace the data and the dbt models of this name.")] = False,
 ) -> None:
     """Load your own events, and write a short dbt model of their features for you to edit."""
-    from lookback import completeness
     from lookback.loading import add as adding
     from lookback.loading import overlap
     from lookback.loading.columns import Spelling
     from lookback.loading.events import Events
+    from lookback.warehouse import completeness
 
     workspace = Workspace.find()
     events = Events(
@@ -218,7 +218,7 @@ def build(
     force: Annotated[bool, Option("--force", help="Sum every event again, changed or not.")] = False,
 ) -> None:
     """Build and test the dbt models, register them with Feast and put the latest rows online."""
-    from lookback import building
+    from lookback.warehouse import building
 
     for view in building.build(Workspace.find(), as_of.date() if as_of else None, force=force):
         console.print(view.summary())

@@ -17,7 +17,7 @@ app = Typer()
 @app.command(context_settings={"allow_extra_args": True, "allow_interspersed_args": False})
 def train(context: Context, study: Annotated[str, Argument(help="A script of training/, such as propensity.")]) -> None:
     """Run a study, and write its report and model. `lookback train STUDY --help` lists its options."""
-    from lookback import shipped
+    from lookback.workspace import shipped
 
     workspace = Workspace.find()
     shipped.update(workspace)

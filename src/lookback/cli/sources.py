@@ -21,8 +21,9 @@ def complete(
     auto: Annotated[bool, Option("--auto", help="Judge by its rows again.")] = False,
 ) -> None:
     """Say how far one source is complete. That holds for later builds, until newer rows pass the date."""
-    from lookback import completeness, engine
+    from lookback import engine
     from lookback.files import locked
+    from lookback.warehouse import completeness
 
     if bool(before) == auto:
         raise LookbackError("Pass either --before DATE or --auto.")

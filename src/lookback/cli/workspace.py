@@ -14,7 +14,7 @@ app = Typer()
 @app.command()
 def init(folder: Annotated[Path, Argument(metavar="DIR")]) -> None:
     """Lay out a new workspace. All other commands act on the workspace that they run in."""
-    from lookback import scaffold
+    from lookback.workspace import scaffold
 
     console.print(f"Made the workspace {scaffold.init(folder).root}. Change into it, then run `lookback add --help`.")
 
@@ -24,7 +24,7 @@ def eject(
     path: Annotated[Path, Argument(help="From the top of the workspace, such as training/propensity.py.")],
 ) -> None:
     """Copy a shipped script, file of macros or dataset's folder into the workspace, for you to edit."""
-    from lookback import shipped
+    from lookback.workspace import shipped
 
     shipped.eject(Workspace.find(), path.as_posix())
     console.print(f"{path} is yours to edit. Later versions of Lookback leave an edited file as it is.")

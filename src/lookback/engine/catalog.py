@@ -7,12 +7,12 @@ from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
-from lookback import completeness, raw_manifest, shipped, sources
 from lookback.engine import hive
 from lookback.engine.settings import Address
 from lookback.files import replacing
 from lookback.sql import SPARK
-from lookback.workspace import Workspace
+from lookback.warehouse import completeness
+from lookback.workspace import Workspace, raw_manifest, shipped, sources
 
 RAW_SCHEMA = "raw"
 

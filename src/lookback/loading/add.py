@@ -7,7 +7,6 @@ from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 from typing import Any
 
-from lookback import installed, shipped, sources
 from lookback.errors import LookbackError
 from lookback.files import locked, scratch
 from lookback.loading import generating, names, order_totals, overlap, packing, raw, reading, roles
@@ -19,7 +18,7 @@ from lookback.loading.proposals import order_column, propose
 from lookback.loading.roles import Roles
 from lookback.progress import step
 from lookback.sql import DUCKDB, SPARK
-from lookback.workspace import Workspace, checked_name
+from lookback.workspace import Workspace, checked_name, installed, shipped, sources
 
 SPLIT_VALUES, KIND_VALUES = 10, 20
 STAGED = ("event_time", "amount", "quantity", "order_id", "event_kind")

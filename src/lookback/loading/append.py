@@ -5,7 +5,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from lookback import engine, sources
+from lookback import engine
 from lookback.errors import LookbackError
 from lookback.files import locked, scratch
 from lookback.loading import names, order_totals, overlap, packing, raw, reading
@@ -13,7 +13,7 @@ from lookback.loading.columns import Spelling
 from lookback.loading.events import Arithmetic
 from lookback.loading.stored import Stored
 from lookback.progress import step
-from lookback.workspace import Workspace
+from lookback.workspace import Workspace, sources
 
 
 def append(

@@ -6,14 +6,13 @@ from contextlib import ExitStack
 from dataclasses import replace
 from pathlib import Path
 
-from lookback import sources
 from lookback.errors import LookbackError
 from lookback.files import locked
 from lookback.loading import names, overlap, raw, reading, storing
 from lookback.loading.columns import Spelling
 from lookback.progress import step
-from lookback.sources import KnownTable
-from lookback.workspace import Workspace
+from lookback.workspace import Workspace, sources
+from lookback.workspace.sources import KnownTable
 
 
 def load(

@@ -12,11 +12,11 @@ from typing import Any
 
 from duckdb import DuckDBPyConnection
 
-from lookback import sources
 from lookback.loading import summaries
 from lookback.loading.raw import Draft, Upload
 from lookback.loading.stored import Stored
 from lookback.sql import DUCKDB
+from lookback.workspace import sources
 
 STORED = -1
 MINUTE, DAY = 60 * 10**6, 86_400 * 10**6  # in microseconds

@@ -13,7 +13,7 @@ from lookback.loading import columns
 
 MAX_UNUSABLE_SHARE = 0.01
 # So long a silence between a few early rows and all the rest marks a placeholder, such as 1900-01-01. Late ones stay
-# in the table, where lookback.completeness keeps them from counting.
+# in the table, where lookback.warehouse.completeness keeps them from counting.
 PLACEHOLDER_GAP = timedelta(days=10 * 365)
 MAX_PLACEHOLDER_SHARE = 0.1
 SHOWN_LINES = 10

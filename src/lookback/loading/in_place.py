@@ -8,11 +8,11 @@ from typing import TYPE_CHECKING
 
 import pyarrow.parquet as pq
 
-from lookback import engine, sources
+from lookback import engine
 from lookback.errors import LookbackError
 from lookback.loading import columns, lake_tables, raw, storing
 from lookback.sql import DUCKDB, SPARK, spark_path
-from lookback.workspace import Workspace
+from lookback.workspace import Workspace, sources
 
 if TYPE_CHECKING:
     from pyspark.sql import SparkSession

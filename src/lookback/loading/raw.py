@@ -11,13 +11,13 @@ from zoneinfo import available_timezones
 
 from duckdb import DuckDBPyConnection
 
-from lookback import duck, engine, generations
+from lookback import duck, engine
 from lookback.errors import LookbackError
 from lookback.files import scratch
 from lookback.loading import columns, decimals, faults, instants, names, reading, storing, unusable
 from lookback.loading.columns import Spelling
 from lookback.sql import DUCKDB
-from lookback.workspace import Workspace
+from lookback.workspace import Workspace, generations
 
 SPARK_READS = ("VARCHAR", "BOOLEAN", "TINYINT", "SMALLINT", "INTEGER", "BIGINT", "FLOAT", "DOUBLE", "DECIMAL", "DATE")
 

@@ -9,11 +9,11 @@ from pathlib import Path
 
 from duckdb import DuckDBPyConnection
 
-from lookback import raw_manifest, sources
 from lookback.loading import summaries
 from lookback.loading.reading import column_types
-from lookback.raw_manifest import Manifest, RowFile
 from lookback.sql import DUCKDB, duckdb_files
+from lookback.workspace import raw_manifest, sources
+from lookback.workspace.raw_manifest import Manifest, RowFile
 
 
 @dataclass(frozen=True)

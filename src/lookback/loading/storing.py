@@ -9,12 +9,12 @@ from typing import Any
 
 from duckdb import DuckDBPyConnection
 
-from lookback import generations, raw_changes, raw_manifest, sources
 from lookback.loading import decimals, summaries, unusable
 from lookback.loading.reading import column_types
 from lookback.loading.stored import Stored
-from lookback.raw_manifest import Manifest, RowFile
 from lookback.sql import DUCKDB, duckdb_files
+from lookback.workspace import generations, raw_changes, raw_manifest, sources
+from lookback.workspace.raw_manifest import Manifest, RowFile
 
 MOST_ROWS_OF_A_FILE = 500_000  # so many are rewritten to correct one of them
 ROWS_OF_A_GROUP = 65_536  # a filter on the time skips whole row groups

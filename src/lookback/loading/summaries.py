@@ -6,9 +6,9 @@ from typing import Any
 
 from duckdb import DuckDBPyConnection
 
-from lookback import sources
-from lookback.raw_manifest import RowFile
 from lookback.sql import DUCKDB, duckdb_files
+from lookback.workspace import sources
+from lookback.workspace.raw_manifest import RowFile
 
 
 def typed_columns(record: Mapping[str, Any], *kinds: str) -> list[str]:

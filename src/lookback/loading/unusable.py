@@ -6,8 +6,8 @@ from pathlib import Path
 
 from duckdb import DuckDBPyConnection
 
-from lookback import generations
 from lookback.sql import DUCKDB, duckdb_files
+from lookback.workspace import generations
 
 LATEST = "_unusable.parquet"
 MOST_EARLIER_FILES = 16

@@ -8,7 +8,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 from duckdb import DuckDBPyConnection
 
-from lookback import dbt, duck
+from lookback import duck
 from lookback.errors import LookbackError
 from lookback.files import replacing
 from lookback.modelling.rows import feature_matrix
@@ -21,6 +21,7 @@ from lookback.scoring.meaning import require_same_features
 from lookback.sql import DUCKDB
 from lookback.store.lineage import view_digests
 from lookback.store.repo import open_store
+from lookback.warehouse import dbt
 from lookback.workspace import Workspace
 
 ROWS_AT_ONCE = 100_000

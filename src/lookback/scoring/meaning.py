@@ -12,7 +12,6 @@ import numpy as np
 import pandas as pd
 from feast import FeatureStore, FeatureView
 
-from lookback import dbt
 from lookback.errors import LookbackError, listed
 from lookback.files import listing, replacing
 from lookback.modelling.reference import Reference
@@ -22,6 +21,7 @@ from lookback.store import queries
 from lookback.store.lineage import view_digests
 from lookback.store.readers import local_place, totals_of
 from lookback.store.repo import applied_digests, open_store, references, retrieve_features
+from lookback.warehouse import dbt
 from lookback.workspace import Workspace
 
 CURE = "Train the model again, or undo the change and run `lookback build`."

@@ -12,7 +12,7 @@ import pyarrow.compute as pc
 from lookback.sql import SPARK
 from lookback.store import gathering
 from lookback.store.readers import FileReader, Reader, SparkReader
-from lookback.totals.stored import NO_NEXT_DAY, ROW, Totals
+from lookback.warehouse.totals.stored import NO_NEXT_DAY, ROW, Totals
 
 INSTANT = pa.timestamp("us", "UTC")
 # The rows of one pass over the files, which bound its memory. A retrieval's caller holds all its rows anyway.

@@ -3,9 +3,8 @@
 import os
 from pathlib import Path
 
-from lookback import generations
 from lookback.errors import LookbackError
-from lookback.workspace import DRAFT, KEPT, PREVIOUS, Workspace
+from lookback.workspace import DRAFT, KEPT, PREVIOUS, Workspace, generations
 
 # Beside such a log lie files of rows that were since replaced or deleted, or never committed.
 LOGS = {

@@ -13,7 +13,7 @@ import pyarrow.compute as pc
 from duckdb import DuckDBPyConnection
 
 from lookback.sql import DUCKDB, duckdb_files
-from lookback.totals.stored import NO_NEXT_DAY, ROW, Totals
+from lookback.warehouse.totals.stored import NO_NEXT_DAY, ROW, Totals
 
 DAY_BITS = 32
 

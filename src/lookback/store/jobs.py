@@ -20,7 +20,7 @@ from lookback import engine
 from lookback.store import computed, frames, queries
 from lookback.store.keys import as_key_sql
 from lookback.store.readers import FileReader, Reader, SparkReader, fastest_reader
-from lookback.totals.stored import Totals
+from lookback.warehouse.totals.stored import Totals
 from lookback.workspace import Workspace
 
 if TYPE_CHECKING:

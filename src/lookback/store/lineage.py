@@ -11,9 +11,8 @@ from typing import Any
 
 import yaml
 
-from lookback import sources
 from lookback.files import digest
-from lookback.workspace import Workspace
+from lookback.workspace import Workspace, sources
 
 # These say what has data and how far a build goes, not what a feature means.
 GENERATED_MACROS = "macros/loaded_*.sql"

@@ -18,7 +18,7 @@ from feast.types import Array, Bool, FeastType, Float32, Float64, Int32, Int64, 
 
 from lookback.store import computed
 from lookback.store.readers import BATCH_ROWS, FileReader, Reader, SparkReader, column
-from lookback.totals.stored import Totals
+from lookback.warehouse.totals.stored import Totals
 
 LAST_INSTANT = timedelta(days=1, microseconds=-1)
 SQL_TYPES: dict[FeastType, str] = {

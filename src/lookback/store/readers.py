@@ -16,13 +16,13 @@ import pyarrow.dataset
 from duckdb import DuckDBPyConnection
 from feast.infra.offline_stores.contrib.spark_offline_store.spark_source import SparkSource
 
-from lookback import duck, engine, generations, sql
+from lookback import duck, engine, sql
 from lookback.errors import LookbackError
 from lookback.files import scratch
 from lookback.store import folders
-from lookback.totals import stored
-from lookback.totals.stored import Totals
-from lookback.workspace import Workspace
+from lookback.warehouse.totals import stored
+from lookback.warehouse.totals.stored import Totals
+from lookback.workspace import Workspace, generations
 
 if TYPE_CHECKING:
     from pyspark.sql import DataFrame

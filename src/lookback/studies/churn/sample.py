@@ -8,13 +8,13 @@ from datetime import datetime
 import numpy as np
 from pyspark.sql import functions as f
 
-from lookback import dbt
 from lookback.errors import LookbackError
 from lookback.history import OUTCOME, History
 from lookback.modelling.rows import Rows
 from lookback.modelling.saved import Eligibility
 from lookback.modelling.splits import Horizon, hash_parts, hold_out_latest
 from lookback.studies.dated import CALENDAR, Sample, labelled_rows, observed
+from lookback.warehouse import dbt
 from lookback.workspace import Workspace
 
 LABELS = "churn_labels"

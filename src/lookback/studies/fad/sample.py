@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 from pyspark.sql.functions import xxhash64
 
-from lookback import building, dbt, engine, sources
+from lookback import engine
 from lookback.errors import LookbackError
 from lookback.history import NUMERIC
 from lookback.modelling.rows import STAMP, Rows, feature_matrix
@@ -16,7 +16,8 @@ from lookback.scoring.meaning import built_digests
 from lookback.sql import SPARK
 from lookback.store import queries
 from lookback.store.repo import open_store, retrieve_features
-from lookback.workspace import Workspace
+from lookback.warehouse import building, dbt
+from lookback.workspace import Workspace, sources
 
 ENDING = "_product_features"
 USUAL_DECISION_WEEK = 5

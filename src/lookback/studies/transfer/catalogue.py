@@ -5,8 +5,8 @@ from typing import Any
 
 import pandas as pd
 
-from lookback import dbt
 from lookback.errors import LookbackError
+from lookback.warehouse import dbt
 from lookback.workspace import Workspace
 
 VIEW = "transfer_features"

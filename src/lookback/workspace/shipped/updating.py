@@ -3,12 +3,11 @@
 from contextlib import suppress
 from pathlib import Path
 
-from lookback import installed, sources
 from lookback.errors import LookbackError
 from lookback.files import replacing
 from lookback.progress import status_console
-from lookback.shipped import macros, marks, scripts
-from lookback.workspace import Workspace
+from lookback.workspace import Workspace, installed, sources
+from lookback.workspace.shipped import macros, marks, scripts
 
 SETTINGS = ("dbt_project/dbt_project.yml", "feature_repo/definitions.py", "feature_repo/feature_store.yaml")
 MADE_FROM = {"telco_ibm": "telco"}  # models that read a raw table which another folder declares
@@ -125,7 +124,7 @@ def _is_unedited(workspace: Workspace, name: str) -> bool:
 
 def _is_checkout(workspace: Workspace) -> bool:
     """Its files are the originals, which git keeps up to date."""
-    return (workspace.root / "src" / "lookback" / "installed.py").exists()
+    return (workspace.root / "src" / "lookback" / "workspace" / "installed.py").exists()
 
 
 def _always() -> dict[str, str]:

@@ -13,9 +13,8 @@ from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from lookback import generations
 from lookback.errors import LookbackError
-from lookback.workspace import Workspace
+from lookback.workspace import Workspace, generations
 
 if TYPE_CHECKING:
     import pyarrow as pa

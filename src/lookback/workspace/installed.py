@@ -2,9 +2,9 @@
 
 from pathlib import Path
 
-_PACKAGE = Path(__file__).parent
+PACKAGE = Path(__file__).parents[1]
 # A wheel carries the folders inside the package; an editable install has them at the top of the checkout.
-ROOT = _PACKAGE / "template" if (_PACKAGE / "template").exists() else _PACKAGE.parents[1]
+ROOT = PACKAGE / "template" if (PACKAGE / "template").exists() else PACKAGE.parents[1]
 MODELS = ROOT / "dbt_project" / "models"
 
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from lookback import building, completeness, duck, engine, raw_manifest, shipped, sources
+from lookback import duck, engine
 from lookback.errors import LookbackError
 from lookback.modelling import versions
 from lookback.modelling.saved import SavedModel, saved_names
@@ -12,7 +12,8 @@ from lookback.store import computed, queries
 from lookback.store.online import LookbackOnlineStore
 from lookback.store.readers import column, fastest_reader, local_place, totals_of
 from lookback.store.repo import open_store
-from lookback.workspace import Workspace
+from lookback.warehouse import building, completeness
+from lookback.workspace import Workspace, raw_manifest, shipped, sources
 
 
 def lines(workspace: Workspace) -> Iterator[str]:

@@ -5,9 +5,8 @@ from pathlib import Path
 
 import yaml
 
-from lookback import installed
-from lookback.shipped import marks
-from lookback.workspace import Workspace
+from lookback.workspace import Workspace, installed
+from lookback.workspace.shipped import marks
 
 FOLDER = "dbt_project/macros/shipped"
 GATHERED = f"{FOLDER}/macros.sql"

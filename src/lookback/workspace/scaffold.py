@@ -2,9 +2,8 @@
 
 from pathlib import Path
 
-from lookback import shipped
 from lookback.errors import LookbackError
-from lookback.workspace import Workspace
+from lookback.workspace import Workspace, shipped
 
 FOLDERS = ("dbt_project", "feature_repo", "training")
 PRIVATE = ("profiles.yml", ".user.yml", "loaded_*.sql", "target", "logs", "dbt_packages")

@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable, Mapping
 from datetime import date, timedelta
 from typing import Any
 
-from lookback.completeness import rules
+from lookback.warehouse.completeness import rules
 
 Query = Callable[[str], list[Any]]
 Days = dict[str, list[int]]  # for each ISO day, its number of rows and the second of the day of its last one

@@ -8,11 +8,10 @@ from typing import Any
 
 from dbt_common.exceptions import CompilationError
 
-from lookback import generations
 from lookback.errors import LookbackError
-from lookback.totals import building, stored
-from lookback.totals.building import Build, Macro, Macros
-from lookback.workspace import KEPT, Workspace
+from lookback.warehouse.totals import building, stored
+from lookback.warehouse.totals.building import Build, Macro, Macros
+from lookback.workspace import KEPT, Workspace, generations
 
 COMMENTS = re.compile(r"--[^\n]*|/\*.*?\*/", re.DOTALL)
 
@@ -28,7 +27,7 @@ class Extension:
         _declarations[model] = steps, declared
 
     def row_wise(self, name: str, sql: str) -> str:
-        from lookback.totals import derived
+        from lookback.warehouse.totals import derived
 
         try:
             return derived.checked(name, sql)

@@ -9,13 +9,12 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
-from lookback import generations
 from lookback.files import digest
 from lookback.sql import SPARK
-from lookback.totals import stored
-from lookback.totals.inputs import EPOCH, FAR_OFF, NEVER, Inputs
-from lookback.totals.stored import PART, State, Totals
-from lookback.workspace import KEPT
+from lookback.warehouse.totals import stored
+from lookback.warehouse.totals.inputs import EPOCH, FAR_OFF, NEVER, Inputs
+from lookback.warehouse.totals.stored import PART, State, Totals
+from lookback.workspace import KEPT, generations
 
 # The last folder is summed again by every build. It reaches back so far that most late rows fall inside it.
 RECENT_DAYS = 14
@@ -159,7 +158,7 @@ class Build:
         generations.retire(self.link.with_name(self.view.identifier.lower() + KEPT))  # in case it was once a table
 
     def _for_duckdb(self, folder: Path, schema: dict[str, str]) -> tuple[str | None, dict[str, list[str]]]:
-        from lookback.totals import portable
+        from lookback.warehouse.totals import portable
 
         if not self.declared["is_served"]:
             return None, {}

@@ -11,10 +11,9 @@ from typing import Any
 
 import yaml
 
-from lookback import generations, installed, raw_manifest
 from lookback.errors import LookbackError
 from lookback.files import replacing
-from lookback.workspace import Workspace
+from lookback.workspace import Workspace, generations, installed, raw_manifest
 
 
 @dataclass(frozen=True)

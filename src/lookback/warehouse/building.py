@@ -10,13 +10,14 @@ from datetime import date
 from importlib import import_module
 from pathlib import Path
 
-from lookback import completeness, dbt, engine, generations, shipped, sources
+from lookback import engine
 from lookback.engine.catalog import RAW_SCHEMA
 from lookback.errors import LookbackError
 from lookback.files import listing, locked, replacing
 from lookback.progress import status_console, step
-from lookback.totals import stored
-from lookback.workspace import Workspace
+from lookback.warehouse import completeness, dbt
+from lookback.warehouse.totals import stored
+from lookback.workspace import Workspace, generations, installed, shipped, sources
 
 # What dbt and the engine write into the project, which changes no table.
 BY_PRODUCTS = {"target", "logs", "profiles.yml", ".user.yml", "__pycache__"} | {
@@ -122,7 +123,7 @@ def _inputs(workspace: Workspace, as_of: date | None) -> str | None:
     if workspace.endpoint or os.environ.get("LOOKBACK_ONLINE_STORE") or sources.any_in_place(workspace):
         return None
     options = as_of, sources.saved_options(workspace), completeness.of_sources(workspace)
-    digest = hashlib.sha256(repr((options, listing(workspace.raw), listing(Path(__file__).parent, "*.py"))).encode())
+    digest = hashlib.sha256(repr((options, listing(workspace.raw), listing(installed.PACKAGE, "*.py"))).encode())
     for folder in (workspace.dbt_project, workspace.feature_repo):
         for path in sorted(folder.rglob("*")):
             if path.is_file() and not BY_PRODUCTS.intersection(path.relative_to(folder).parts):

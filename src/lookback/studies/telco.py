@@ -9,12 +9,13 @@ from pathlib import Path
 from pyspark.sql import DataFrame
 from pyspark.sql.functions import bit_or
 
-from lookback import building, dbt, engine, sources
+from lookback import engine
 from lookback.errors import LookbackError
 from lookback.files import replacing, scratch
 from lookback.progress import counted, step
 from lookback.sql import spark_path
-from lookback.workspace import Workspace
+from lookback.warehouse import building, dbt
+from lookback.workspace import Workspace, sources
 
 TABLES = (
     "billing_events",

@@ -6,8 +6,8 @@ import sqlglot
 from sqlglot import exp
 from sqlglot.errors import SqlglotError
 
-from lookback.totals.derived import NotAlikeError, kind_of
-from lookback.totals.stored import ROW
+from lookback.warehouse.totals.derived import NotAlikeError, kind_of
+from lookback.warehouse.totals.stored import ROW
 
 DERIVED = "__added"  # ends the name of a step that adds a derived column
 

@@ -2,12 +2,12 @@
 
 import runpy
 
-from lookback import installed
 from lookback.errors import LookbackError
+from lookback.workspace import installed
 
 POINTER = '''"""Runs the installed {study} study. To change it, first run `lookback eject training/{study}.py`."""
 
-from lookback.shipped import run_study
+from lookback.workspace.shipped import run_study
 
 if __name__ == "__main__":
     run_study("{study}")

@@ -8,7 +8,7 @@ from dataclasses import asdict, dataclass
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
-from lookback import raw_manifest
+from lookback.workspace import raw_manifest
 
 LOG = "_changes.json"
 KEPT_CHANGES = 1000
@@ -49,7 +49,7 @@ def first_change(folder: Path, since: str) -> datetime | None:
 
 def time_column(folder: Path) -> str | None:
     """The stored name of the column whose times `first_change` speaks of."""
-    from lookback import sources
+    from lookback.workspace import sources
 
     return sources.time_column(raw_manifest.read(folder).record) if raw_manifest.find(folder) else None
 

@@ -7,12 +7,11 @@ from datetime import date
 from pathlib import Path
 from typing import Any
 
-from lookback import raw_manifest, sources
-from lookback.completeness import days, rules
 from lookback.errors import LookbackError, listed
 from lookback.files import replacing
 from lookback.sql import DUCKDB, SPARK, duckdb_files
-from lookback.workspace import Workspace
+from lookback.warehouse.completeness import days, rules
+from lookback.workspace import Workspace, raw_manifest, sources
 
 
 @dataclass(frozen=True)
