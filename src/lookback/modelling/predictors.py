@@ -6,6 +6,7 @@ from typing import Literal
 import numpy as np
 from scipy.special import expit
 
+from lookback.modelling.categories import WithCategories
 from lookback.modelling.lstm import Lstm
 from lookback.modelling.preprocessing import Preprocessing
 from lookback.modelling.trees import Trees
@@ -30,16 +31,13 @@ class Linear:
 class Predictor:
     """One model with its preprocessing."""
 
-    preprocessing: Preprocessing
+    preprocessing: Preprocessing | WithCategories
     margin: Linear | Trees | Lstm
     link: Link
     importances: np.ndarray  # a share for each column of the matrix
 
     def __call__(self, matrix: np.ndarray) -> np.ndarray:
-        margin = self.margin(self.preprocessing(matrix))
-        if self.link == "logit":
-            return expit(margin)
-        return np.exp(margin) if self.link == "log" else margin
+        return _from_margin(self.margin(self.preprocessing(matrix)), self.link)
 
     def contributions(self, matrix: np.ndarray) -> np.ndarray:
         """Rows x columns: how far each value moves its row's margin."""
@@ -53,9 +51,13 @@ class Average:
 
     members: tuple[Predictor, ...]
     weights: tuple[float, ...] | None = None
+    of_margins: bool = False  # for members with one link. Their SHAP values then add up to the margin of the mean
 
     def __call__(self, matrix: np.ndarray) -> np.ndarray:
-        return self._mean([member(matrix) for member in self.members])
+        if not self.of_margins:
+            return self._mean([member(matrix) for member in self.members])
+        margins = [member.margin(member.preprocessing(matrix)) for member in self.members]
+        return _from_margin(self._mean(margins), self.members[0].link)
 
     def contributions(self, matrix: np.ndarray) -> np.ndarray:
         return self._mean([member.contributions(matrix) for member in self.members])
@@ -68,3 +70,9 @@ class Average:
         if self.weights is None:
             return np.add.reduce(values) / len(values)
         return np.add.reduce([weight * each for weight, each in zip(self.weights, values, strict=True)])
+
+
+def _from_margin(margin: np.ndarray, link: Link) -> np.ndarray:
+    if link == "logit":
+        return expit(margin)
+    return np.exp(margin) if link == "log" else margin

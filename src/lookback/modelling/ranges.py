@@ -1,0 +1,45 @@
+"""The 80% prediction interval of a number, from the errors on rows that the model did not learn from."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+COVERAGE = 0.8
+MOST_BINS = 10
+ROWS_OF_A_BIN = 100
+
+
+@dataclass(frozen=True)
+class Range:
+    """Errors grow with the prediction, so their quantiles are kept for several sizes of it, and interpolated."""
+
+    knots: np.ndarray  # the median prediction of each bin
+    low: np.ndarray
+    high: np.ndarray
+    is_relative: bool  # whether those two multiply the prediction, or are added to it
+    is_whole: bool  # whether the number is a count
+
+    def __call__(self, predictions: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """The interval always holds the prediction, which is a mean, even where nearly every outcome is 0."""
+        errors = (np.interp(predictions, self.knots, end) for end in (self.low, self.high))
+        low, high = (predictions * error if self.is_relative else predictions + error for error in errors)
+        if self.is_whole:
+            low, high = low.round(), high.round()
+        return np.minimum(low, predictions), np.maximum(high, predictions)
+
+    @classmethod
+    def fit(cls, predictions: np.ndarray, actual: np.ndarray) -> "Range":
+        is_relative = bool((predictions > 0).all())
+        errors = actual / predictions if is_relative else actual - predictions
+        count = int(np.clip(len(actual) // ROWS_OF_A_BIN, 1, MOST_BINS))
+        bins = np.array_split(np.argsort(predictions, kind="stable"), count)
+        low, high = np.array([_ends(errors[rows]) for rows in bins]).T
+        knots = np.array([np.median(predictions[rows]) for rows in bins])
+        return cls(knots, low, high, is_relative, is_whole=bool((actual == actual.round()).all()))
+
+
+def _ends(errors: np.ndarray) -> tuple[float, float]:
+    """Where many outcomes are 0, none lie below the lower end, so a fifth may lie above the upper one."""
+    low = np.quantile(errors, (1 - COVERAGE) / 2, method="lower")
+    high = np.quantile(errors, COVERAGE + (errors < low).mean(), method="higher")
+    return float(low), float(high)
