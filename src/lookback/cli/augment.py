@@ -39,6 +39,7 @@ def augment(
     mode: Annotated[Mode, Option(help="What to do where a table exists.")] = Mode.ERROR,
 ) -> None:
     """Split IBM's Telco customers into five normalized tables, with synthetic billing events."""
+    from lookback.studies import telco
 
     output = telco.Output(out, file_format.value, prefix, mode.value) if out else None
     options = telco.Options(factor, str(as_of.date()), decimal)
