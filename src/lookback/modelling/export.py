@@ -18,16 +18,16 @@ def export(model: Any, preprocessing: Preprocessing, matrix: np.ndarray, folder:
     margin: Linear | Trees
     link: Link
     if isinstance(model, LogisticRegressionModel | GeneralizedLinearRegressionModel):
-        margin = Linear(model.coefficients.toArray(), float(model.intercept))
+        inputs = preprocessing(matrix)
+        margin = Linear(model.coefficients.toArray(), float(model.intercept), means=inputs.mean(axis=0))
         link = "logit" if isinstance(model, LogisticRegressionModel) else model.getLink()  # type: ignore[assignment]
-        weights = np.abs(margin.coefficients) * preprocessing(matrix).std(axis=0)
+        weights = margin.spreads(inputs)
     elif isinstance(model, RandomForestClassificationModel | GBTClassificationModel):
         margin, link = _trees(model, folder)
         weights = model.featureImportances.toArray()
     else:
         raise TypeError(f"There is no export for {type(model).__name__}.")
-    importances = np.bincount(preprocessing.sources, weights, minlength=matrix.shape[1])
-    return Predictor(preprocessing, margin, link, importances / (importances.sum() or 1))
+    return Predictor.of(preprocessing, margin, link, weights=weights, columns=matrix.shape[1])
 
 
 def _trees(model: RandomForestClassificationModel | GBTClassificationModel, folder: Path) -> tuple[Trees, Link]:
@@ -57,6 +57,7 @@ def _trees(model: RandomForestClassificationModel | GBTClassificationModel, fold
         left=nodes["leftChild"].to_numpy(),
         right=nodes["rightChild"].to_numpy(),
         gain=np.where(is_leaf, 0, nodes["gain"] * weights),
+        cover=weights,
     )
     return trees, link
 

@@ -8,13 +8,14 @@ import numpy as np
 from lookback.modelling.calibration import Calibration
 from lookback.modelling.categories import Categories, WithCategories
 from lookback.modelling.lstm import Lstm
+from lookback.modelling.onnx_model import Onnx
 from lookback.modelling.predictors import Average, Linear, Predictor
 from lookback.modelling.preprocessing import Encoded, Filled, Ranked, Scaled, Standardized
 from lookback.modelling.ranges import Range
 from lookback.modelling.reference import Reference
 from lookback.modelling.trees import Trees
 
-_MODELS = Average, Calibration, Linear, Lstm, Predictor, Range, Reference, Trees
+_MODELS = Average, Calibration, Linear, Lstm, Onnx, Predictor, Range, Reference, Trees
 _PREPROCESSING = Categories, Encoded, Filled, Ranked, Scaled, Standardized, WithCategories
 PARTS = {part.__name__: part for part in (*_MODELS, *_PREPROCESSING)}
 

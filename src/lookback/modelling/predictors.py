@@ -8,6 +8,7 @@ from scipy.special import expit
 
 from lookback.modelling.categories import WithCategories
 from lookback.modelling.lstm import Lstm
+from lookback.modelling.onnx_model import Onnx
 from lookback.modelling.preprocessing import Preprocessing
 from lookback.modelling.trees import Trees
 
@@ -18,13 +19,22 @@ Link = Literal["identity", "logit", "log"]
 class Linear:
     coefficients: np.ndarray
     intercept: float
+    means: np.ndarray | None = None  # of the inputs in training. Older files have none
 
     def __call__(self, inputs: np.ndarray) -> np.ndarray:
         # Unlike a BLAS product, this adds in the same order for every row, so equal rows get equal scores.
         return (inputs * self.coefficients).sum(axis=1) + self.intercept
 
     def contributions(self, inputs: np.ndarray) -> np.ndarray:
-        return inputs * self.coefficients
+        """SHAP values, with the inputs taken as independent."""
+        return (inputs if self.means is None else inputs - self.means) * self.coefficients
+
+    def spreads(self, inputs: np.ndarray) -> np.ndarray:
+        """The standard deviation of each input's term."""
+        return np.abs(self.coefficients) * inputs.std(axis=0)
+
+
+Margin = Linear | Trees | Lstm | Onnx
 
 
 @dataclass(frozen=True)
@@ -32,12 +42,29 @@ class Predictor:
     """One model with its preprocessing."""
 
     preprocessing: Preprocessing | WithCategories
-    margin: Linear | Trees | Lstm
+    margin: Margin
     link: Link
     importances: np.ndarray  # a share for each column of the matrix
 
+    @classmethod
+    def of(
+        cls,
+        preprocessing: Preprocessing | WithCategories,
+        margin: Margin,
+        link: Link,
+        *,
+        weights: np.ndarray,
+        columns: int,
+    ) -> "Predictor":
+        """`weights` says how much each input matters, on any scale, and `columns` is the width of the matrix."""
+        importances = np.bincount(preprocessing.sources, weights, minlength=columns)
+        return cls(preprocessing, margin, link, importances / (importances.sum() or 1))
+
     def __call__(self, matrix: np.ndarray) -> np.ndarray:
-        return _from_margin(self.margin(self.preprocessing(matrix)), self.link)
+        return self.from_inputs(self.preprocessing(matrix))
+
+    def from_inputs(self, inputs: np.ndarray) -> np.ndarray:
+        return _from_margin(self.margin(inputs), self.link)
 
     def contributions(self, matrix: np.ndarray) -> np.ndarray:
         """Rows x columns: how far each value moves its row's margin."""

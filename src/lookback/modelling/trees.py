@@ -1,6 +1,7 @@
 """A fitted ensemble of trees as plain arrays."""
 
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -14,7 +15,7 @@ ROWS_EXPLAINED_AT_ONCE = 1000
 
 @dataclass(frozen=True)
 class Trees:
-    """The sum of one leaf of each tree. The nodes of all trees lie end to end, each tree's root first."""
+    """An intercept plus one leaf of each tree. The nodes of all trees lie end to end, each tree's root first."""
 
     inputs: int
     sizes: np.ndarray  # nodes in each tree
@@ -24,6 +25,18 @@ class Trees:
     left: np.ndarray  # counted from the tree's root
     right: np.ndarray
     gain: np.ndarray  # the impurity that a branch removes, over all its rows
+    cover: np.ndarray | None = None  # the weight of the training rows that reach a node. Older files have none
+    intercept: float = 0.0
+
+    @classmethod
+    def summed(cls, members: Sequence["Trees"], intercept: float = 0.0) -> "Trees":
+        """One ensemble that gives the sum of several, which take the same inputs."""
+        arrays = {
+            name: np.concatenate([getattr(member, name) for member in members])
+            for name in ("sizes", "feature", "threshold", "output", "left", "right", "gain", "cover")
+        }
+        intercept += sum(member.intercept for member in members)
+        return cls(members[0].inputs, **arrays, intercept=float(intercept))
 
     def __call__(self, inputs: np.ndarray) -> np.ndarray:
         threads = -1 if len(inputs) >= ROWS_WORTH_THREADS else 1
@@ -46,20 +59,66 @@ class Trees:
         shares = self.gain[branch] / np.bincount(tree, self.gain * branch)[tree[branch]]
         return np.bincount(self.feature[branch], shares, self.inputs) / (shares.sum() or 1)
 
+    def total_gains(self) -> np.ndarray:
+        """Each input's gain over all trees. Unlike `importances`, it gives late rounds of boosting little weight."""
+        branch = self.feature != LEAF
+        return np.bincount(self.feature[branch], self.gain[branch].clip(min=0), self.inputs)
+
+    def scaled(self, factor: float) -> "Trees":
+        return replace(self, output=self.output * factor, intercept=float(self.intercept * factor))
+
+    def with_branch_means(self) -> "Trees":
+        """Give each branch the mean output of its children, weighted by their covers."""
+        output, (left, right) = self.output.copy(), self._children
+        for depth in reversed(range(self._depths.max())):
+            level = np.flatnonzero((self._depths == depth) & (self.feature != LEAF))
+            share = self._left_shares[level]
+            output[level] = share * output[left[level]] + (1 - share) * output[right[level]]
+        return replace(self, output=output)
+
+    def first(self, count: int) -> "Trees":
+        """The first trees of a boosted ensemble: the model after that many rounds."""
+        return self._pruned(count, self._depths.max())
+
     def cut(self, trees: int, depth: int) -> "Trees":
         """The first trees of a forest, down to a depth: the forest that these two parameters would have grown."""
+        return self._pruned(trees, depth).scaled(len(self.sizes) / trees)
+
+    def _pruned(self, trees: int, depth: int) -> "Trees":
         tree = np.repeat(np.arange(len(self.sizes)), self.sizes)
         keep = (tree < trees) & (self._depths <= depth)
-        feature, roots = np.where(self._depths == depth, LEAF, self.feature)[keep], self._roots[tree[keep]]
+        feature = np.where(self._depths == depth, LEAF, self.feature)[keep]
         places = np.cumsum(keep) - 1
-        left, right = (
-            np.where(feature == LEAF, LEAF, places[roots + side[keep]] - places[roots])
-            for side in (self.left, self.right)
+        roots = places[self._roots[tree[keep]]]
+        left, right = np.where(feature == LEAF, LEAF, places[self._children[:, keep]] - roots)
+        return replace(
+            self,
+            sizes=np.bincount(tree[keep]),
+            feature=feature,
+            threshold=self.threshold[keep],
+            output=self.output[keep],
+            left=left,
+            right=right,
+            gain=self.gain[keep],
+            cover=None if self.cover is None else self.cover[keep],
         )
-        output = self.output[keep] * len(self.sizes) / trees
-        return Trees(
-            self.inputs, np.bincount(tree[keep]), feature, self.threshold[keep], output, left, right, self.gain[keep]
-        )
+
+    @cached_property
+    def _children(self) -> np.ndarray:
+        """Left and right x nodes, counted from the first tree's root. A leaf is its own child."""
+        children = np.repeat(self._roots, self.sizes) + np.stack([self.left, self.right])
+        return np.where(self.feature == LEAF, np.arange(len(self.feature)), children)
+
+    @cached_property
+    def _left_shares(self) -> np.ndarray:
+        """The share of each branch's training rows that went left, or a half where that cannot be told."""
+        if self.cover is None:  # a branch's output is the weighted mean of its children's, which gives the weights
+            left, right = self.output[self._children]
+            part, whole = self.output - right, np.where(np.isclose(left, right, rtol=1e-12, atol=0), 0, left - right)
+        else:
+            left, right = self.cover[self._children]
+            part, whole = left, left + right
+        return np.divide(part, whole, out=np.full(len(whole), 0.5), where=whole != 0).clip(0, 1)
 
     @cached_property
     def _roots(self) -> np.ndarray:
@@ -69,8 +128,7 @@ class Trees:
     def _parents(self) -> np.ndarray:
         """A root is its own."""
         parents, branches = np.arange(len(self.feature)), np.flatnonzero(self.feature != LEAF)
-        for side in (self.left, self.right):
-            parents[(np.repeat(self._roots, self.sizes) + side)[branches]] = branches
+        parents[self._children[:, branches]] = branches
         return parents
 
     @cached_property
@@ -98,7 +156,7 @@ class Trees:
             metadata=Metadata(self.inputs, "kRegressor", False, num_target=1, num_class=[1], leaf_vector_shape=(1, 1)),
             tree_annotation=TreeAnnotation(count, target_id=[0] * count, class_id=[0] * count),
             postprocessor=PostProcessorFunc("identity"),
-            base_scores=[0.0],
+            base_scores=[self.intercept],
         )
         arrays = self.feature, np.where(self.feature == LEAF, self.output, self.threshold), self.left, self.right
         nodes = zip(*(each.tolist() for each in arrays), strict=True)

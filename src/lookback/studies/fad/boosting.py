@@ -9,7 +9,6 @@ from typing import Any
 
 import lightgbm
 import numpy as np
-import treelite
 import xgboost
 from imblearn.over_sampling import SMOTE
 from sklearn.linear_model import LogisticRegression
@@ -17,7 +16,8 @@ from sklearn.model_selection import StratifiedKFold, train_test_split
 
 from lookback.modelling.predictors import Predictor
 from lookback.modelling.rows import Rows
-from lookback.modelling.trees import LEAF, Trees
+from lookback.modelling.tree_import import from_lightgbm, from_xgboost
+from lookback.modelling.trees import Trees
 from lookback.studies.fad.selection import LIGHTGBM_REPEATS, Selection
 
 MOST_TREES, PATIENCE = 500, 50
@@ -58,9 +58,8 @@ def stack(
     meta = LogisticRegression().fit(unseen, labels)
 
     def predictor(weighted: Sequence[tuple[float, Booster]], intercept: float = 0) -> Predictor:
-        trees = _summed(weighted, intercept, inputs.shape[1])
-        importances = np.bincount(selection.encoding.columns, trees.importances(), len(rows.features))
-        return Predictor(selection.encoding, trees, "logit", importances)
+        trees = Trees.summed([_trees(booster).scaled(weight) for weight, booster in weighted], intercept)
+        return Predictor.of(selection.encoding, trees, "logit", weights=trees.importances(), columns=len(rows.features))
 
     members = {name: predictor([(1 / folds, each) for each in own]) for name, own in fitted.items()}
     weighted = [
@@ -100,24 +99,6 @@ def _shap(booster: Booster, inputs: np.ndarray) -> np.ndarray:
     return booster.predict(xgboost.DMatrix(inputs), pred_contribs=True)
 
 
-def _summed(weighted: Sequence[tuple[float, Booster]], intercept: float, inputs: int) -> Trees:
-    """The intercept is a tree of one leaf."""
-    trees = [tuple(np.array([each]) for each in (LEAF, 0.0, intercept, LEAF, LEAF, 0.0))]
-    for weight, booster in weighted:
-        is_light = isinstance(booster, lightgbm.Booster)
-        model = (treelite.frontend.from_lightgbm if is_light else treelite.frontend.from_xgboost)(booster)
-        trees += [_tree(model.get_tree_accessor(i), weight, is_light) for i in range(model.num_tree)]
-    return Trees(inputs, np.array([len(tree[0]) for tree in trees]), *map(np.concatenate, zip(*trees, strict=True)))
-
-
-def _tree(tree: Any, weight: float, is_light: bool) -> tuple[np.ndarray, ...]:
-    left, right, feature = (tree.get_field(name).astype(int) for name in ("cleft", "cright", "split_index"))
-    threshold, output = tree.get_field("threshold"), weight * tree.get_field("leaf_value").astype(float)
-    if not is_light:  # XGBoost goes left below its threshold, and LightGBM at it too
-        threshold = np.nextafter(threshold, np.float32(-np.inf))
-    rows = tree.get_field("data_count" if is_light else "sum_hess").astype(float)
-    for node in np.flatnonzero(left >= 0)[::-1]:  # children come after their parent
-        children = [left[node], right[node]]
-        output[node] = np.average(output[children], weights=rows[children])
-    gain = tree.get_field("gain").astype(float) if len(left) > 1 else np.zeros(1)
-    return np.where(left < 0, LEAF, feature), threshold.astype(float), output, left, right, np.resize(gain, len(left))
+def _trees(booster: Booster) -> Trees:
+    trees, _ = from_lightgbm(booster) if isinstance(booster, lightgbm.Booster) else from_xgboost(booster)
+    return trees
