@@ -6,6 +6,7 @@ from collections import Counter
 from dataclasses import replace
 from datetime import UTC, date, datetime
 from functools import cache
+from itertools import pairwise
 from zoneinfo import ZoneInfo
 
 import numpy as np
@@ -30,6 +31,8 @@ MODEL = """{{ rolling_features(
     splits={'of': {'measure': 'orders', 'by': 'kind', 'values': ['A']}},
     lifetime=['sales'], rates=['units'], daily_rates=['sales'],
     lags={'sales': [1, 3]}, slopes=['sales', 'pairs'], decays={'sales': [2]},
+    decayed_rates={'sales': [1], 'orders': [4], 'active_days': [26]}, year_ago={'sales': 48},
+    gap_spread=true, last_purchase={'last_sales': 'sales', 'last_orders': 'orders'},
     since={'return': 'amount < 0'}, latest={'last_kind': 'kind'},
     statistics={
         'least': 'min(amount)', 'most': 'max(amount)', 'typical': 'mean(amount)', 'spread': 'variance(amount)',
@@ -54,6 +57,31 @@ def orders_begun(own, seen, is_counted):
     return sum(event in seen for event in first.values())
 
 
+def expected_habits(own, stamp):
+    past = oracle.within(own, date.min, stamp)
+    days = {day: oracle.within(past, day, day + oracle.DAY) for day in sorted({event.at.date() for event in past})}
+    purchases = {day: bought for day, seen in days.items() if (bought := [event for event in seen if event.buys])}
+    gaps = [(later - earlier).days for earlier, later in pairwise(purchases)]
+    last = purchases[max(purchases)] if purchases else None
+
+    def orders(seen):
+        return orders_begun(own, seen, lambda event: True)
+
+    def decayed(amount, weeks):
+        keeps = 0.5 ** (1 / (7 * weeks))
+        return sum(float(amount(seen)) * (1 - keeps) * keeps ** ((stamp - day).days - 1) for day, seen in days.items())
+
+    return {
+        "sales_decayed_rate_1w": decayed(oracle.money, 1),
+        "orders_decayed_rate_4w": decayed(orders, 4),
+        "active_days_decayed_rate_26w": decayed(lambda seen: any(event.buys for event in seen), 26),
+        "gap_stddev_days": statistics.stdev(gaps) if len(gaps) > 1 else None,
+        "last_sales": last and oracle.money(last),
+        "last_orders": last and orders(last),
+        "sales_year_ago": oracle.money(oracle.within(own, stamp - 364 * oracle.DAY, stamp - 28 * oracle.DAY)),
+    }
+
+
 def expected_row(who, own, stamp):
     def week(ago):
         return oracle.within(own, oracle.moved(stamp, -ago - 1, "week"), oracle.moved(stamp, -ago, "week"))
@@ -67,7 +95,7 @@ def expected_row(who, own, stamp):
     tenure = days_since([event for event in past if event.buys], min)
     closes = datetime(stamp.year, stamp.month, stamp.day, tzinfo=ZONE)
     tiers = [tier for customer, since, tier in TIERS if (customer, "0") == who and since < closes]
-    row = {
+    row = expected_habits(own, stamp) | {
         "event_timestamp": closes,
         "sales_lifetime": oracle.money(past),
         "units_per_day_lifetime": oracle.over(sum(event.quantity for event in past), tenure),

@@ -20,6 +20,7 @@ MODEL = """{{ rolling_features(
     measures={'sales': 'sum(amount)', 'kinds': 'count(distinct kind)', 'orders': 'count_once(`order`)'},
     splits={'of': {'measure': 'orders', 'by': 'kind', 'values': ['A']}}, decays={'sales': [2]},
     since={'return': 'amount < 0'}, latest={'last_kind': 'kind'},
+    decayed_rates={'sales': [1], 'orders': [4]}, gap_spread=true, last_purchase={'last_sales': 'sales'},
     statistics={'most': 'max(amount)', 'middle': 'percentile(quantity, 0.5)'},
 ) }}"""
 STAGING = "{{ config(materialized='view') }} select who, at, `order`, kind, quantity, AMOUNT as amount from raw.lines"

@@ -49,6 +49,12 @@ macros:
       - {name: daily_rates, type: "list[str]", description: Measures or splits to divide by the days since the first event.}
       - &step {name: step, type: "optional[string]", description: "`day` for a row every day. By default one for each period."}
       - {name: derived, type: "dict[str, str]", description: A name and SQL on the row's other columns for each.}
+      - name: decayed_rates
+        type: dict[str, list[int]]
+        description: For each measure or `active_days`, the half-lives in periods of its weighted amount a day.
+      - {name: year_ago, type: "dict[str, int]", description: "For each measure, how many periods from the stamp to total a year before."}
+      - {name: last_purchase, type: "dict[str, str]", description: "A name and a measure, for its amount in the last day's purchases."}
+      - {name: gap_spread, type: bool, description: Whether to add `gap_stddev_days`.}
 
   - name: forward_labels
     description: What each entity did in the periods after each stamp. A label is null until its whole horizon has closed.

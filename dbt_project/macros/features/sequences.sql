@@ -10,6 +10,28 @@
 {% endmacro %}
 
 
+{# A measure over the periods that followed the stamp a year before. #}
+{% macro year_ago_features(year_ago, totals) %}
+    {% set grain, features = totals.timeline.grain, [] %}
+    {% for name, periods in year_ago.items() %}
+        {% set start, end = lookback.year_ago_distances(periods, grain) %}
+        {% set later, earlier = lookback.edge_ago(end, grain), lookback.edge_ago(start, grain) %}
+        {% do features.append((name ~ '_year_ago', lookback.amount(name, later ~ '.', earlier ~ '.', totals))) %}
+    {% endfor %}
+    {{ return(features) }}
+{% endmacro %}
+
+
+{# How many periods before the stamp those begin and end. A year of days or weeks keeps the weekday. #}
+{% macro year_ago_distances(periods, grain) %}
+    {% set year = {'day': 364, 'week': 52, 'month': 12}[grain] %}
+    {% if periods is not integer or not 0 < periods < year %}
+        {{ exceptions.raise_compiler_error("year_ago takes a number of periods from 1 to " ~ (year - 1) ~ ", not " ~ periods) }}
+    {% endif %}
+    {{ return([year, year - periods]) }}
+{% endmacro %}
+
+
 {# Slopes and decays weigh each day's own amount, so it is kept beside the running total. #}
 {% macro own_day_columns(names, measures, timeline) %}
     {% set columns = [] %}

@@ -15,11 +15,12 @@
 
 
 {# The days at which a row reads the totals, with their distances from its stamp. #}
-{% macro edges_of(windows, lags, grain) %}
+{% macro edges_of(windows, lags, grain, year_ago={}) %}
     {% set distances = windows | map(attribute='span') | list %}
     {% for listed in lags.values() %}{% for periods in lookback.checked_spans(listed, 'Lags') %}
         {% do distances.extend([periods, periods + 1]) %}
     {% endfor %}{% endfor %}
+    {% for periods in year_ago.values() %}{% do distances.extend(lookback.year_ago_distances(periods, grain)) %}{% endfor %}
     {% set edges = {'now': 0} %}
     {% for periods in distances | sort %}{% do edges.update({lookback.edge_ago(periods, grain): -periods}) %}{% endfor %}
     {{ return(edges) }}

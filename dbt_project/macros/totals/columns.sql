@@ -2,9 +2,13 @@
   The columns of the running totals. Each is {name, daily, running}: `daily` aggregates one day's events, and `running`
   is how days are combined, by 'sum', 'min', 'max' or 'last'. With none, the column holds its own day's value.
   A column with `from_previous` is worked out from `__active_before`, the entity's last active day before this one.
+  A 'weighted_sum' is a sum of doubles. Its `weighted` is SQL on the day's other columns and `__days_since_first`.
 #}
-{% macro column(name, daily, running, from_previous=none, millionths=false) %}
-    {{ return({'name': name, 'daily': daily, 'running': running, 'from_previous': from_previous, 'millionths': millionths}) }}
+{% macro column(name, daily, running, from_previous=none, millionths=false, weighted=none) %}
+    {{ return({
+        'name': name, 'daily': daily, 'running': running, 'from_previous': from_previous, 'millionths': millionths,
+        'weighted': weighted,
+    }) }}
 {% endmacro %}
 
 

@@ -9,7 +9,7 @@
 {%- set timeline = totals.timeline -%}
 {%- set sums = totals.columns | selectattr('running', 'eq', 'sum') | map(attribute='name') | list -%}
 {%- set numbers = sums + totals.columns | selectattr('running', 'in', ['min', 'max']) | map(attribute='name') | list -%}
-{%- set values = totals.columns | selectattr('running', 'eq', 'last') | map(attribute='name') | list -%}
+{%- set values = totals.columns | selectattr('running', 'in', ['last', 'weighted_sum']) | map(attribute='name') | list -%}
 histories as (
     select
         {{ timeline.key }},

@@ -29,6 +29,11 @@ with_previous as (
             partition by {{ timeline.key }} order by __day rows between unbounded preceding and 1 preceding
         ) as __active_before,
         {%- endif %}
+        {%- if totals.columns | selectattr('weighted') | list %}
+        __day - min(__first_event_day) over (
+            partition by {{ timeline.key }} order by __day rows unbounded preceding
+        ) as __days_since_first,
+        {%- endif %}
         lead(__day, 1, {{ lookback.no_next_day() }}) over (partition by {{ timeline.key }} order by __day) as __next_day
     {%- if restart %}
     from (
@@ -80,6 +85,7 @@ totals as (
     {%- set value = column.name if not column.from_previous
         else 'coalesce(%s, if(__last_active_day is null, null, %s))' % (column.name, column.from_previous) -%}
     {%- if column.running == 'sum' -%} sum(coalesce({{ value }}, 0)) over so_far
+    {%- elif column.running == 'weighted_sum' -%} sum(coalesce({{ value }}, {{ column.weighted }}, 0)) over so_far
     {%- elif column.running == 'last' -%} last({{ value }}, true) over so_far
     {%- elif column.running -%} {{ column.running }}({{ value }}) over so_far
     {%- else -%} {{ value }}

@@ -13,6 +13,7 @@ from lookback.sql import SPARK
 
 WINDOWS = {Grain.DAY: [7, 28, 91, 364], Grain.WEEK: [4, 13, 26, 52], Grain.MONTH: [3, 6, 12]}
 HORIZON = {Grain.DAY: 28, Grain.WEEK: 4, Grain.MONTH: 1}
+HALF_LIVES = {Grain.DAY: [28, 182], Grain.WEEK: [4, 26], Grain.MONTH: [1, 6]}
 CHURN_HORIZON = {Grain.DAY: 14, Grain.WEEK: 2, Grain.MONTH: 1}
 
 
@@ -63,6 +64,7 @@ def render(events: Events, **columns: object) -> dict[str, str]:
         "name": events.name,
         "grain": events.grain.value,
         "windows": WINDOWS[events.grain],
+        "half_lives": HALF_LIVES[events.grain],
         "horizon": HORIZON[events.grain],
         "churn_horizon": CHURN_HORIZON[events.grain],
         "month_ends_only": events.month_ends_only,
