@@ -1,28 +1,39 @@
 """Reading an MLlib model into plain arrays."""
 
 from pathlib import Path
-from typing import Any
+from typing import Any, cast, get_args
 
 import numpy as np
 import pyarrow.parquet as pq
 from pyspark.ml.classification import GBTClassificationModel, LogisticRegressionModel, RandomForestClassificationModel
-from pyspark.ml.regression import GeneralizedLinearRegressionModel
+from pyspark.ml.regression import (
+    GBTRegressionModel,
+    GeneralizedLinearRegressionModel,
+    LinearRegressionModel,
+    RandomForestRegressionModel,
+)
 
+from lookback.errors import LookbackError
+from lookback.modelling.categories import WithCategories
 from lookback.modelling.predictors import Linear, Link, Predictor
 from lookback.modelling.preprocessing import Preprocessing
 from lookback.modelling.trees import LEAF, Trees
 
+LinearModel = LogisticRegressionModel | LinearRegressionModel | GeneralizedLinearRegressionModel
+TreeModel = RandomForestClassificationModel | RandomForestRegressionModel | GBTClassificationModel | GBTRegressionModel
 
-def export(model: Any, preprocessing: Preprocessing, matrix: np.ndarray, folder: Path) -> Predictor:
+DEFAULT_LINKS = {"gaussian": "identity", "binomial": "logit", "poisson": "log", "gamma": "inverse"}
+
+
+def export(model: Any, preprocessing: Preprocessing | WithCategories, matrix: np.ndarray, folder: Path) -> Predictor:
     """`model` was fitted to `preprocessing(matrix)`. `folder` is a free path that the engine can write to."""
     margin: Linear | Trees
     link: Link
-    if isinstance(model, LogisticRegressionModel | GeneralizedLinearRegressionModel):
+    if isinstance(model, LinearModel):
         inputs = preprocessing(matrix)
         margin = Linear(model.coefficients.toArray(), float(model.intercept), means=inputs.mean(axis=0))
-        link = "logit" if isinstance(model, LogisticRegressionModel) else model.getLink()  # type: ignore[assignment]
-        weights = margin.spreads(inputs)
-    elif isinstance(model, RandomForestClassificationModel | GBTClassificationModel):
+        link, weights = _link(model), margin.spreads(inputs)
+    elif isinstance(model, TreeModel):
         margin, link = _trees(model, folder)
         weights = model.featureImportances.toArray()
     else:
@@ -30,7 +41,23 @@ def export(model: Any, preprocessing: Preprocessing, matrix: np.ndarray, folder:
     return Predictor.of(preprocessing, margin, link, weights=weights, columns=matrix.shape[1])
 
 
-def _trees(model: RandomForestClassificationModel | GBTClassificationModel, folder: Path) -> tuple[Trees, Link]:
+def _link(model: LinearModel) -> Link:
+    if not isinstance(model, GeneralizedLinearRegressionModel):
+        return "logit" if isinstance(model, LogisticRegressionModel) else "identity"
+    if (family := model.getFamily().lower()) == "tweedie":
+        power = model.getLinkPower() if model.isSet("linkPower") else 1 - model.getVariancePower()
+        link = {0.0: "log", 1.0: "identity"}.get(power, f"power {power:g}")
+    else:
+        link = model.getLink().lower() if model.isSet("link") else DEFAULT_LINKS[family]
+    if link not in get_args(Link):
+        raise LookbackError(
+            f"A {family} regression with the {link} link cannot be saved. "
+            "Give it link='log', or for tweedie linkPower=0."
+        )
+    return cast(Link, link)
+
+
+def _trees(model: TreeModel, folder: Path) -> tuple[Trees, Link]:
     # Spark Connect shows a tree's nodes only in the files that the model saves.
     model.write().save(str(folder))
     table = pq.read_table(folder / "data").flatten().flatten()
@@ -38,15 +65,16 @@ def _trees(model: RandomForestClassificationModel | GBTClassificationModel, fold
     nodes = nodes.sort_values(["treeID", "id"])
     tree, is_leaf = nodes["treeID"].to_numpy(), nodes["leftChild"].to_numpy() < 0
 
-    link: Link
+    link: Link = "identity"
     statistics = np.stack(nodes["impurityStats"].tolist())
-    if isinstance(model, GBTClassificationModel):
-        weights = statistics[:, 0]
-        # MLlib boosts half the log-odds.
-        outputs, link = 2 * np.array(model.treeWeights)[tree] * nodes["prediction"].to_numpy(), "logit"
-    else:
-        weights = statistics.sum(axis=1)
-        outputs, link = _forest_votes(statistics, tree), "identity"
+    if isinstance(model, RandomForestClassificationModel):  # the weight of each class
+        weights, outputs = statistics.sum(axis=1), _forest_votes(statistics, tree)
+    else:  # the weight, the sum and the sum of squares
+        weights, outputs = statistics[:, 0], np.array(model.treeWeights)[tree] * nodes["prediction"].to_numpy()
+    if isinstance(model, RandomForestRegressionModel):
+        outputs = outputs / (tree.max() + 1)
+    elif isinstance(model, GBTClassificationModel):  # MLlib boosts half the log-odds
+        outputs, link = 2 * outputs, "logit"
     thresholds = [0.0 if len(each) == 0 else each[0] for each in nodes["leftCategoriesOrThreshold"]]
     trees = Trees(
         inputs=model.numFeatures,
