@@ -68,8 +68,9 @@ class Predictor:
 
     def contributions(self, matrix: np.ndarray) -> np.ndarray:
         """Rows x columns: how far each value moves its row's margin."""
-        belongs = self.preprocessing.sources[:, None] == np.arange(matrix.shape[1])
-        return self.margin.contributions(self.preprocessing(matrix)) @ belongs
+        values = self.margin.contributions(self.preprocessing(matrix))
+        cells = self.preprocessing.sources + matrix.shape[1] * np.arange(len(matrix))[:, None]
+        return np.bincount(cells.ravel(), values.ravel(), matrix.size).reshape(matrix.shape)
 
 
 @dataclass(frozen=True)

@@ -8,9 +8,10 @@ import numpy as np
 import treelite
 from treelite.model_builder import Metadata, ModelBuilder, PostProcessorFunc, TreeAnnotation
 
+from lookback.modelling.tree_shap import NONE, Branches, TreeShap
+
 LEAF = -1
 ROWS_WORTH_THREADS = 1000
-ROWS_EXPLAINED_AT_ONCE = 1000
 
 
 @dataclass(frozen=True)
@@ -43,15 +44,13 @@ class Trees:
         return treelite.gtil.predict(self._model, inputs, nthread=threads).reshape(-1)
 
     def contributions(self, inputs: np.ndarray) -> np.ndarray:
-        """Each split on a row's way credits its feature with the change in output, as in Saabas's method."""
-        features, changes = self._paths
-        blocks: list[np.ndarray] = [np.zeros((0, self.inputs))]
-        for start in range(0, len(inputs), ROWS_EXPLAINED_AT_ONCE):
-            block = inputs[start : start + ROWS_EXPLAINED_AT_ONCE]
-            leaves = treelite.gtil.predict_leaf(self._model, block, nthread=1).astype(int) + self._roots
-            cells = features[leaves] + self.inputs * np.arange(len(block))[:, None, None]
-            blocks.append(np.bincount(cells.ravel(), changes[leaves].ravel(), block.size).reshape(block.shape))
-        return np.concatenate(blocks)
+        """Exact SHAP values. With `base_value`, a row's add up to its output."""
+        return self._shap(inputs)
+
+    @property
+    def base_value(self) -> float:
+        """The mean output over the training rows."""
+        return self.intercept + float(self.with_branch_means().output[self._roots].sum())
 
     def importances(self) -> np.ndarray:
         """As MLlib gives them for a forest: the mean of each tree's shares of gain."""
@@ -139,13 +138,22 @@ class Trees:
         return depths
 
     @cached_property
-    def _paths(self) -> tuple[np.ndarray, np.ndarray]:
-        """Nodes x steps up to the root: the feature that was split on, and the change in output that it made."""
-        nodes = [np.arange(len(self.feature))]
-        for _ in range(max(self._depths.max(), 1)):
-            nodes.append(self._parents[nodes[-1]])
-        way = np.stack(nodes, axis=1)
-        return self.feature[way[:, 1:]].clip(min=0), -np.diff(self.output[way], axis=1)
+    def _shap(self) -> TreeShap:
+        is_branch = self.feature != LEAF
+        nodes, places = np.flatnonzero(is_branch), np.cumsum(is_branch) - 1
+        left_leaf, right_leaf = np.where(is_branch, 0, self.output)[self._children[:, nodes]]
+        parents, depths = self._parents[nodes], self._depths[nodes]
+        branches = Branches(
+            feature=self.feature[nodes],
+            threshold=self.threshold[nodes],
+            right_share=1 - self._left_shares[nodes],
+            left_leaf=left_leaf,
+            right_leaf=right_leaf,
+            depth=depths,
+            parent=np.where(depths == 0, NONE, places[parents]),
+            is_right=self._children[1, parents] == nodes,
+        )
+        return TreeShap(branches, self.inputs)
 
     @cached_property
     def _model(self) -> treelite.Model:

@@ -30,15 +30,13 @@ Booster = lightgbm.Booster | xgboost.Booster
 class Stack:
     members: dict[str, Predictor]  # each library's folds, averaged in log-odds
     predictor: Predictor
-    boosters: list[tuple[float, Booster]]  # each with its weight in the stack
-    intercept: float
 
     def shap(self, matrix: np.ndarray) -> np.ndarray:
         """Rows x inputs, and then the base value. A row adds up to the stack's log-odds."""
-        inputs = self.predictor.preprocessing(matrix)
-        values = np.add.reduce([weight * _shap(booster, inputs) for weight, booster in self.boosters])
-        values[:, -1] += self.intercept
-        return values
+        trees = self.predictor.margin
+        assert isinstance(trees, Trees)
+        values = trees.contributions(self.predictor.preprocessing(matrix))
+        return np.column_stack([values, np.full(len(matrix), trees.base_value)])
 
 
 def stack(
@@ -65,7 +63,7 @@ def stack(
     weighted = [
         (weight / folds, each) for weight, own in zip(meta.coef_[0], fitted.values(), strict=True) for each in own
     ]
-    return Stack(members, predictor(weighted, meta.intercept_[0]), weighted, meta.intercept_[0])
+    return Stack(members, predictor(weighted, meta.intercept_[0]))
 
 
 def _fit_both(learn: Any, stop: Any, light: dict[str, Any], extreme: dict[str, Any]) -> tuple[Booster, Booster]:
@@ -91,12 +89,6 @@ def _margin(booster: Booster, inputs: np.ndarray) -> np.ndarray:
     if isinstance(booster, lightgbm.Booster):
         return np.asarray(booster.predict(inputs, raw_score=True))
     return booster.predict(xgboost.DMatrix(inputs), output_margin=True)
-
-
-def _shap(booster: Booster, inputs: np.ndarray) -> np.ndarray:
-    if isinstance(booster, lightgbm.Booster):
-        return np.asarray(booster.predict(inputs, pred_contrib=True))
-    return booster.predict(xgboost.DMatrix(inputs), pred_contribs=True)
 
 
 def _trees(booster: Booster) -> Trees:

@@ -20,8 +20,8 @@ def fit_lstm(rows: Rows, seed: int) -> Predictor:
     curves, odds = steps(rows.matrix), (rows.labels == 0).sum() / rows.labels.sum()
     *weights, bias = (each.astype(np.float64) for each in fitted_network(curves, rows.labels, odds, seed).get_weights())
     lstm = Lstm((*weights, bias - np.log(odds)), curves.mean(axis=0))
-    pulls = np.bincount(steps.columns, np.abs(lstm.contributions(curves[:2000])).mean(axis=0), len(rows.features))
-    return Predictor(steps, lstm, "logit", pulls / pulls.sum())
+    weights = np.abs(lstm.contributions(curves[:2000])).mean(axis=0)
+    return Predictor.of(steps, lstm, "logit", weights=weights, columns=len(rows.features))
 
 
 def fitted_network(curves: np.ndarray, labels: np.ndarray, fad_weight: float, seed: int) -> Any:
