@@ -4,6 +4,7 @@ import io
 import sys
 
 import duckdb
+import pyarrow.parquet as pq
 import pytest
 import sqlglot
 from jinja2 import Template
@@ -39,12 +40,16 @@ class Desk:
     def record(self):
         return sources.record(self.workspace, "shop")
 
+    def stored(self):
+        """The raw table's columns."""
+        return pq.read_table(sources.raw_folder(self.workspace, "shop")).to_pydict()
+
     def staged(self):
         """The rows of the staging model, as tuples of entity, UTC time and amount. DuckDB stands in for Spark."""
         model = (self.workspace.dbt_project / "models/added/shop/stg_shop__events.sql").read_text()
         sql = Template(model).render(config=lambda **_: "", loaded=bool, source=lambda *_: "raw_rows")
         with duckdb.connect() as connection:
-            connection.execute("set timezone = 'UTC'")
+            connection.execute("set timezone = 'UTC'; create macro nanvl(x, other) as if(isnan(x), other, x)")
             connection.read_parquet(str(self.workspace.raw / "shop" / "rows*.parquet")).create_view("raw_rows")
             staged = connection.sql(sqlglot.transpile(sql, read="spark", write="duckdb")[0])
             return staged.select("#1, event_time::timestamp, amount::double").order("2, 1, 3").fetchall()

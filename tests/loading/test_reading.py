@@ -12,7 +12,7 @@ import pytest
 from lookback.errors import LookbackError
 from lookback.loading import names, raw
 from lookback.loading.columns import Spelling
-from lookback.loading.events import parse_amount
+from lookback.loading.events import parse_arithmetic
 from lookback.loading.unusable import LATEST
 
 CLEAN = "who,at,amount,kind\n007,2020-01-13,1234.5,café\n17850,2020-02-03,-2,\n,2020-02-04,0.25,NA\n"
@@ -118,7 +118,7 @@ HEADERS = ["Quantity", "Unit Price", "net-total", "Discount"]
 
 
 def amount_sql(expression):
-    amount = parse_amount(expression, HEADERS, lambda wanted: names.find_column(wanted, HEADERS, Path("f")))
+    amount = parse_arithmetic(expression, HEADERS, lambda wanted: names.find_column(wanted, HEADERS, Path("f")))
     return amount.sql(names.plain)
 
 

@@ -92,7 +92,10 @@ def check(workspace: Workspace, nodes: Sequence[dict[str, Any]], count: int) -> 
     for model in (Model.of(workspace, node) for node in nodes):
         ancestors = lineage.ancestry(manifest, model.node["unique_id"]).values()
         cuts = model.cuts(spark, count) if spark.catalog.tableExists(model.node["relation_name"]) else []
-        if not cuts or cuts[-1].stamp == datetime.fromtimestamp(0, UTC):
+        if model.view.get("static"):
+            reason = "Its values are taken to have always held, which leaks if any was learned later."
+            yield Finding(Verdict.SKIPPED, f"{model.name} is static, so it cannot be checked for leaks. {reason}")
+        elif not cuts or cuts[-1].stamp == datetime.fromtimestamp(0, UTC):
             yield Finding(Verdict.SKIPPED, f"{model.name} has no rows with a time, so it was not checked for leaks.")
         elif direct := _read_directly(spark, ancestors):
             cure = "Name it with ref() or source(), so that it can be cut off."

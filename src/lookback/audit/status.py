@@ -40,6 +40,7 @@ def _sources(workspace: Workspace) -> Iterator[str]:
                 span = "".join(f", {end}({DUCKDB.name(time)})::date" for end in ("min", "max")) if time else ""
                 [(rows, *days)] = connection.execute(f"select count(*) {span} from {files}").fetchall()
                 parts = [f"{rows:,} rows", *([f"{days[0]} to {days[1]}"] if days else [])]
+                parts += ["static"] if sources.is_static(record) else []
                 parts += [f"last file {name}" for name in list(record.get("files", {}).values())[-1:]]
             parts += [complete[table].summary()] if table in complete else []
             parts += ["loaded after the last build"] if table in unbuilt else []

@@ -9,7 +9,7 @@ from enum import StrEnum
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
-from typer import Argument, Option, Typer, confirm
+from typer import Argument, Context, Option, Typer, confirm
 
 from lookback.errors import LookbackError
 from lookback.periods import Grain
@@ -20,6 +20,11 @@ if TYPE_CHECKING:
     from lookback.loading.events import Events
 
 app = Typer()
+
+OPTIONS_OF_EVENTS = (
+    *("time", "amount", "amount_per", "where", "quantity", "order", "split_by", "measure", "kind", "cancelled"),
+    *("product", "attribute", "row_key", "in_place", "grain", "month_ends_only", "keep_repeats"),
+)
 
 
 class DateOrder(StrEnum):
@@ -53,9 +58,14 @@ ForceOption = Annotated[bool, Option("--force", help="Load a file although it is
 @app.command()
 def load(
     paths: Annotated[
-        list[Path], Argument(metavar="PATH...", help="Files, folders or globs. With --into, - is standard input.")
-    ],
+        list[Path] | None,
+        Argument(metavar="PATH...", help="Files, folders or globs. With --into, - is standard input."),
+    ] = None,
     into: Annotated[str | None, Option(metavar="NAME", help="Add their rows to a source of your own.")] = None,
+    join: Annotated[
+        list[str] | None,
+        Option(metavar="FILE:KEY", help="With --into: a newer file for one of the source's lookups. Can be repeated."),
+    ] = None,
     keep_repeats: KeepRepeatsOption = False,
     force: ForceOption = False,
     date_order: DateOrderOption = None,
@@ -65,7 +75,7 @@ def load(
     columns: ColumnsOption = None,
 ) -> None:
     """Load a dataset that a study knows, as its publisher ships it, or more rows of your own."""
-    from lookback.loading import append, datasets, overlap
+    from lookback.loading import append, datasets, overlap, refresh
     from lookback.loading.columns import Spelling
     from lookback.warehouse import completeness
 
@@ -74,11 +84,18 @@ def load(
         Spelling(encoding, date_order, decimal, sheet=sheet, columns=_listed(columns)),
     )
     insisting = overlap.Insisting(keep_repeats, force)
+    if join and not into:
+        raise LookbackError("--join refreshes a lookup of a source of your own. Name that with --into.")
+    if not (paths or join):
+        raise LookbackError("Name the files to load.")
     if into:
         tables = [into]
-        console.print(append.append(workspace, into, paths, spelling, insisting))
+        if join:
+            console.print(refresh.refresh(workspace, into, join, spelling, force=force))
+        if paths:
+            console.print(append.append(workspace, into, paths, spelling, insisting))
     else:
-        drafts = datasets.load(workspace, paths, spelling, insisting)
+        drafts = datasets.load(workspace, paths or [], spelling, insisting)
         tables = [draft.name for draft in drafts]
         console.print("\n".join(draft.summary() for draft in drafts))
     console.print("\n".join([*completeness.lines(workspace, tables), "Next: lookback build"]))
@@ -86,12 +103,17 @@ def load(
 
 @app.command()
 def add(
+    context: Context,
     files: Annotated[
         list[str],
-        Argument(metavar="FILE...", help="Files, folders, globs or -, with a row for each order line or event."),
+        Argument(metavar="FILE...", help="Files, folders, globs or -, with a row for each event, or each entity."),
     ],
     name: Annotated[str, Option(help="What to call it: the features will be NAME_features.")],
     entity: Annotated[str, Option(metavar="COL", help="The column that says who: the customer's id.")] = "",
+    static: Annotated[
+        bool,
+        Option("--static", help="A row is an entity, and every column a feature. Without --entity, rows are numbered."),
+    ] = False,
     time: Annotated[
         str, Option(metavar="COL", help="The column that says when, or several: 'Date + Time + Time Zone'.")
     ] = "",
@@ -108,6 +130,16 @@ def add(
     order: Annotated[str | None, Option(metavar="COL", help="The order's id. Without it a row is an order.")] = None,
     split_by: Annotated[
         list[str] | None, Option(metavar="COL", help="A category to split sales by. Can be repeated.")
+    ] = None,
+    measure: Annotated[
+        list[str] | None,
+        Option(
+            metavar="[NAME=]EXPR", help="A further number, for its sum, mean and more in each window. Can be repeated."
+        ),
+    ] = None,
+    join: Annotated[
+        list[str] | None,
+        Option(metavar="FILE:KEY[=ITS_KEY]", help="A file to look more columns up in. Can be repeated."),
     ] = None,
     kind: Annotated[str | None, Option(metavar="COL", help="The kind of event. Each gets daily rates.")] = None,
     cancelled: Annotated[
@@ -130,7 +162,9 @@ def add(
     yes: Annotated[
         bool, Option("--yes", help="Accept the proposed columns if --entity or --time is left out.")
     ] = False,
-    grain: Annotated[Grain, Option(help="The unit of the windows. There is a row for every day.")] = Grain.WEEK,
+    grain: Annotated[
+        Grain | None, Option(help="The unit of the windows, by default week. There is a row for every day.")
+    ] = None,
     month_ends_only: Annotated[
         bool, Option("--month-ends-only", help="Keep only month-end history and the latest day.")
     ] = False,
@@ -143,9 +177,10 @@ def add(
     force: ForceOption = False,
     replace: Annotated[bool, Option("--replace", help="Replace the data and the dbt models of this name.")] = False,
 ) -> None:
-    """Load your own events, and write a short dbt model of their features for you to edit."""
+    """Load your own events or entities, and write a short dbt model of their features for you to edit."""
     from lookback.loading import add as adding
     from lookback.loading import overlap
+    from lookback.loading import static as static_sources
     from lookback.loading.columns import Spelling
     from lookback.loading.events import Events
     from lookback.warehouse import completeness
@@ -159,7 +194,7 @@ def add(
         quantity=quantity,
         order=order,
         split_by=tuple(split_by or ()),
-        grain=grain,
+        grain=grain or Grain.WEEK,
         month_ends_only=month_ends_only,
         kind=kind,
         cancelled=cancelled,
@@ -168,20 +203,36 @@ def add(
         row_key=tuple(row_key or ()),
         where=where,
         amount_per=amount_per,
+        joins=tuple(join or ()),
+        measures=tuple(measure or ()),
     )
     spelling = Spelling(encoding, date_order, decimal, timezone=timezone, sheet=sheet, columns=_listed(columns))
-    added = adding.add(
-        workspace,
-        files,
-        events,
-        spelling,
-        lambda found: _confirm(found, yes),
-        in_place=in_place,
-        overwrite=replace,
-        insisting=overlap.Insisting(keep_repeats, force),
-    )
+    if static:
+        _refuse_options_of_events(context)
+        table = static_sources.Table(name, entity or None, events.joins)
+        added = static_sources.add(workspace, list(map(Path, files)), table, spelling, overwrite=replace)
+    else:
+        added = adding.add(
+            workspace,
+            files,
+            events,
+            spelling,
+            lambda found: _confirm(found, yes),
+            in_place=in_place,
+            overwrite=replace,
+            insisting=overlap.Insisting(keep_repeats, force),
+        )
     console.print("\n".join([added.summary(), *completeness.lines(workspace, [name])]))
     console.print(f"Wrote {added.model.relative_to(workspace.root)}, which is yours to edit.\nNext: lookback build")
+
+
+def _refuse_options_of_events(context: Context) -> None:
+    given = [f"--{name.replace('_', '-')}" for name in OPTIONS_OF_EVENTS if context.params[name]]
+    if given:
+        raise LookbackError(
+            f"--static keeps every row and every column as it is, so it takes no {', '.join(given)}. "
+            "Leave out those options, or leave out --static if the rows are events."
+        )
 
 
 def _listed(names: str | None) -> list[str]:

@@ -9,7 +9,18 @@ from typing import Any
 
 from lookback.errors import LookbackError
 from lookback.files import locked, scratch
-from lookback.loading import generating, names, order_totals, overlap, packing, raw, reading, roles
+from lookback.loading import (
+    event_columns,
+    generating,
+    joins,
+    names,
+    order_totals,
+    overlap,
+    packing,
+    raw,
+    reading,
+    roles,
+)
 from lookback.loading.columns import Spelling
 from lookback.loading.events import Arithmetic, Events
 from lookback.loading.generating import Category
@@ -18,17 +29,9 @@ from lookback.loading.proposals import order_column, propose
 from lookback.loading.roles import Roles
 from lookback.progress import step
 from lookback.sql import DUCKDB, SPARK
-from lookback.workspace import Workspace, checked_name, installed, shipped, sources
+from lookback.workspace import Workspace, shipped
 
 SPLIT_VALUES, KIND_VALUES = 10, 20
-STAGED = ("event_time", "amount", "quantity", "order_id", "event_kind")
-# Names that the staging and feature models give to their own columns.
-RESERVED = re.compile(
-    r"event_time|event_timestamp|period_end|stamp_month|amount|quantity|year|month|weekofyear|overdue|\w+_days|\d.*|"
-    r"event_kind|last_order_sales|(events|cancellations|sales|orders|units|returns|aov|aur|upt|purchase_flag|active_days)"
-    r"(_\d.*|_lifetime|_year_ago|_decayed_rate_.*)?|"
-    r"age|buyers|channels|curve|sold|gap|gini|peak|total|launch|launch_week|before|after|period"
-)
 
 
 @dataclass(frozen=True)
@@ -36,8 +39,8 @@ class Added:
     table: raw.Draft
     model: Path
     key: str
-    anonymous_rows: int
-    kept: tuple[int, int] | None  # how many rows --where keeps, of how many that were checked
+    anonymous_rows: int = 0
+    kept: tuple[int, int] | None = None  # how many rows --where keeps, of how many that were checked
 
     def summary(self) -> str:
         lines = [self.table.summary()]
@@ -62,21 +65,25 @@ def add(
     insisting: overlap.Insisting = overlap.BY_DEFAULT,
 ) -> Added:
     """Where `events` lacks its entity or its time, `confirm` is shown a proposal, and raises if that is not wanted."""
-    folder = workspace.dbt_project / "models" / "added" / checked_name(events.name)
     if in_place and (len(places) > 1 or events.row_key):
         raise LookbackError("--in-place reads one table or path as it is, so it takes no more and no --row-key.")
+    if in_place and events.joins:
+        raise LookbackError("--join stores what it looks up, so it cannot be --in-place. Join in a view, and add that.")
     with locked(workspace.lock), scratch(workspace.data) as temporary:
-        _check_free(workspace, events.name, folder, overwrite)
+        folder = generating.free_folder(workspace, events.name, overwrite=overwrite)
         shipped.require_current_macros(workspace)
         outside = Outside.open(workspace, places[0], temporary) if in_place else None
         paths = [outside.sample] if outside else packing.with_pipes_saved(list(map(Path, places)), temporary)
         files = reading.by_content(paths)
-        with raw.open_files(workspace, list(files.values()), spelling) as upload:
+        with raw.open_files(workspace, list(files.values()), spelling) as opened:
+            joined = joins.join_files(workspace, opened, events.joins)
+            upload = joined.upload
             if not (events.entity and events.time):
                 confirm(events := _complete(propose(upload, events, in_place=in_place), upload))
             with step(f"Reading {places[0] if outside else upload.path.name}"):
-                loaded = {digest: path.name for digest, path in files.items()}
-                added, models = _prepare(upload, events, loaded, folder, insisting=insisting)
+                origin = {"files": {digest: path.name for digest, path in files.items()}} | joined.record()
+                added, models = _prepare(upload, events, origin, folder, insisting=insisting)
+                added = replace(added, table=joined.keep_in(added.table))
             if outside:
                 added = replace(added, table=outside.as_view(workspace, upload, added.table), anonymous_rows=0)
             raw.publish(workspace, [added.table])
@@ -92,36 +99,35 @@ def _complete(events: Events, upload: raw.Upload) -> Events:
 
 
 def _prepare(
-    upload: raw.Upload, events: Events, files: dict[str, str], folder: Path, *, insisting: overlap.Insisting
+    upload: raw.Upload, events: Events, origin: dict[str, Any], folder: Path, *, insisting: overlap.Insisting
 ) -> tuple[Added, dict[str, str]]:
-    """The table, and the text of each model's file. `files` are the names of the upload's, by their digests."""
+    """The table, and the text of each model's file. `origin` is what the record says of the files and the joins."""
     chosen = roles.find(upload, events)
     upload, stored = replace(upload, spelling=chosen.spelling), names.distinct_names(upload.types)
     condition = chosen.condition_sql(DUCKDB, stored) or "true"
     draft = raw.check(upload, events.name, chosen.kinds, stored)
-    record = draft.record | {"row_key": chosen.row_key, "files": files, "filter_columns": chosen.filter_columns}
+    staged = event_columns.of(upload, chosen, stored, draft.record, amount_is_shared=events.amount_per == "order")
+    record = draft.record | origin | {"row_key": chosen.row_key, "filter_columns": chosen.filter_columns}
+    record |= {"staged": staged.names, "casts": staged.casts}
     if chosen.amount and not events.amount_per:
         record |= _require_amounts_of_lines(upload, chosen, amount=chosen.amount, stored=stored)
-    draft = overlap.merge(upload, replace(draft, record=record), insisting)
+    draft = overlap.merge(upload, replace(draft, record=record, notes=(*draft.notes, *staged.notes)), insisting)
     kept_rows = _keep(upload, chosen, condition=condition, stored=stored)
 
     entity, kind, product, amount = chosen.entity, chosen.kind, chosen.product, chosen.amount
     splits, attributes, quantity = chosen.splits, chosen.attributes, chosen.quantity
-    key, product_key = _key(entity), _key(product) if product else ""
-    taken = [*STAGED, key.lower(), product_key.lower(), *(["kind"] if kind else [])]
-    prefixes = names.distinct_names(dict.fromkeys(map(_unreserved, [*splits, *attributes])), taken)
     categories = {
-        header: Category(
-            prefixes[_unreserved(header)], stored[header], _commonest(upload, stored[header], stored[entity])
-        )
+        header: Category(staged.categories[header], stored[header], _commonest(upload, stored[header], stored[entity]))
         for header in (*splits, *attributes)
     }
     cancelled = _spelt_as_in_file(upload, stored[kind], events.cancelled) if kind and events.cancelled else None
     kinds_of_event = _commonest(upload, stored[kind], stored[entity], KIND_VALUES) if kind else {}
     models = generating.render(
         events,
-        key=key,
-        product_key=product_key,
+        key=staged.key,
+        product_key=staged.product_key,
+        further_columns=staged.further,
+        measures=staged.measures,
         entity=stored[entity],
         time=stored[chosen.time],
         timezone=upload.spelling.timezone,
@@ -141,7 +147,7 @@ def _prepare(
         kinds={stored[header]: read_as for header, read_as in chosen.kinds.items()},
     )
     anonymous = _anonymous_rows(upload, stored[entity])
-    return Added(draft, folder / f"{events.name}_features.sql", key, anonymous, kept_rows), models
+    return Added(draft, folder / f"{events.name}_features.sql", staged.key, anonymous, kept_rows), models
 
 
 def _require_amounts_of_lines(
@@ -180,29 +186,6 @@ def _examples(upload: raw.Upload, column: str) -> str:
     commonest = f"select cast({DUCKDB.name(column)} as varchar) from typed group by 1 order by count(*) desc, 1 limit 8"
     found = upload.connection.execute(commonest).fetchall()
     return ", ".join(repr(value[:60]) if value else "blanks" for (value,) in found)
-
-
-def _check_free(workspace: Workspace, name: str, folder: Path, overwrite: bool) -> None:
-    models = workspace.dbt_project / "models"
-    homes = [models, *installed.model_folders()]
-    others = [path for home in homes for path in home.rglob(f"{name}_features.sql") if path.parent != folder]
-    if others or any(name in (table.dataset, table.name) for table in sources.known_tables(workspace)):
-        raise LookbackError(f"The name {name} belongs to another part of the dbt project. Choose another --name.")
-    if folder.exists() and not overwrite:
-        raise LookbackError(
-            f"{name} was added before. Choose another --name, or pass --replace to replace its data and its models "
-            f"in {folder.relative_to(workspace.root)}, with any edits of yours."
-        )
-
-
-def _key(header: str) -> str:
-    """The header itself where it is a plain word, and otherwise its plain form: Customer ID is customer_id."""
-    key = header if re.fullmatch(r"[A-Za-z][A-Za-z0-9_]*", header) else names.plain(header)
-    return f"id_{key}" if RESERVED.fullmatch(key.lower()) or key.lower() == "order_id" else key
-
-
-def _unreserved(header: str) -> str:
-    return f"by {header}" if RESERVED.fullmatch(names.plain(header)) else header
 
 
 def _anonymous_rows(upload: raw.Upload, entity: str) -> int:

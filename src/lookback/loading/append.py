@@ -6,9 +6,9 @@ from pathlib import Path
 from typing import Any
 
 from lookback import engine
-from lookback.errors import LookbackError
+from lookback.errors import LookbackError, listed
 from lookback.files import locked, scratch
-from lookback.loading import names, order_totals, overlap, packing, raw, reading
+from lookback.loading import joins, names, order_totals, overlap, packing, raw, reading, staging, static, unusable
 from lookback.loading.columns import Spelling
 from lookback.loading.events import Arithmetic
 from lookback.loading.stored import Stored
@@ -23,13 +23,19 @@ def append(
     spelling: Spelling,
     insisting: overlap.Insisting = overlap.BY_DEFAULT,
 ) -> str:
-    """Return what happened. A file that was loaded before, under any name, is skipped."""
+    """Return what happened. A file of events that was loaded before, under any name, is skipped."""
     with locked(workspace.lock), scratch(workspace.data) as temporary:
-        record = sources.record(workspace, name) if name in sources.raw_tables(workspace) else {}
-        if "files" not in record or "query" in record:
-            raise LookbackError(f"--into takes a source that `lookback add` read from files, and {name} is none.")
+        record = record_of(workspace, name)
+        if sources.is_static(record) and record["static"]["is_numbered"]:
+            raise LookbackError(
+                f"The rows of {name} are numbered, so nothing says which of them a later file's rows are. "
+                f"Add all its files again, with: lookback add FILE... --name {name} --static --replace"
+            )
+        # An entity's row may go back to what an earlier file had.
+        to_read_again = set(record["files"] if sources.is_static(record) else record.get("files_to_read_again", ()))
+        loaded = record["files"].keys() - to_read_again
         paths = packing.with_pipes_saved(paths, temporary)
-        files = {digest: path for digest, path in reading.by_content(paths).items() if digest not in record["files"]}
+        files = {digest: path for digest, path in reading.by_content(paths).items() if digest not in loaded}
         if not files:
             engine.announce(workspace)
             return f"Those files were loaded before, so raw.{name} is as it was."
@@ -43,24 +49,55 @@ def append(
             if not upload.connection.execute("(select 1 from file limit 1) union select 1 from broken").fetchall():
                 return nothing
             stored = Stored.open(upload.connection, sources.raw_folder(workspace, name))
-            renames = _renames(upload, record)
-            kinds = {upload.column(header): kind for header, kind in record["kinds"].items()}
-            draft = raw.check(upload, name, kinds, renames, first_day=stored.first_day())
-            if "order_total" in record and not insisting.force:
-                _require_one_line_for_each_order(upload, record)
-            known = record["renames"].values()
-            new_columns = {header: column for header, column in renames.items() if column not in known}
+            joined = joins.join_stored(upload, joins.stored(record, stored.folder))
+            renames = _renames(joined.upload, record)
+            new_columns = {
+                header: column for header, column in renames.items() if column not in stored.manifest.columns
+            }
             record |= {
-                "bytes": record["bytes"] + draft.record["bytes"],
                 "files": record["files"] | {digest: path.name for digest, path in files.items()},
-                "spelling": draft.record["spelling"],
+                "files_to_read_again": sorted(to_read_again - files.keys()),
                 "renames": record["renames"] | new_columns,
             }
-            draft = overlap.merge(upload, replace(draft, record=record), insisting, stored)
+            if sources.is_static(record):
+                draft = static.write(joined.upload, name, record, renames, stored, force=insisting.force)
+                unusable.carry_over(upload.connection, stored.folder, draft.folder)
+            else:
+                draft = _write_events(joined.upload, name, record, renames, stored=stored, insisting=insisting)
+            draft = joined.keep_in(draft)
             raw.publish(workspace, [draft])
-    return "\n  ".join(
-        [f"Added {draft.rows - stored.manifest.rows:,} rows to raw.{name}. It has {draft.rows:,}.", *draft.notes]
-    )
+    lines = [f"Added {draft.rows - stored.manifest.rows:,} rows to raw.{name}. It has {draft.rows:,}.", *draft.notes]
+    if new_columns:
+        lines.append(
+            f"To use its new columns, add them to the staging model: {listed(list(new_columns.values()), 10)}."
+        )
+    return "\n  ".join(lines)
+
+
+def record_of(workspace: Workspace, name: str) -> dict[str, Any]:
+    """That of a source that takes later files."""
+    record = sources.record(workspace, name) if name in sources.raw_tables(workspace) else {}
+    if "files" not in record or "query" in record:
+        raise LookbackError(f"--into takes a source that `lookback add` read from files, and {name} is none.")
+    return record
+
+
+def _write_events(
+    upload: raw.Upload,
+    name: str,
+    record: dict[str, Any],
+    renames: Mapping[str, str],
+    *,
+    stored: Stored,
+    insisting: overlap.Insisting,
+) -> raw.Draft:
+    kinds = {upload.column(header): kind for header, kind in record["kinds"].items()}
+    draft = raw.check(upload, name, kinds, renames, first_day=stored.first_day())
+    if "order_total" in record and not insisting.force:
+        _require_one_line_for_each_order(upload, record)
+    record = record | {"bytes": record["bytes"] + draft.record["bytes"], "spelling": draft.record["spelling"]}
+    notes = (*draft.notes, *staging.notes_on_later_file(upload, record.get("casts", {})))
+    return overlap.merge(upload, replace(draft, record=record, notes=notes), insisting, stored)
 
 
 def _require_one_line_for_each_order(upload: raw.Upload, record: Mapping[str, Any]) -> None:
@@ -79,4 +116,4 @@ def _renames(upload: raw.Upload, record: Mapping[str, Any]) -> dict[str, str]:
         if header in record["kinds"] or len(names.matching(header, upload.types)) == 1
     }
     new = [header for header in upload.types if header not in renames]
-    return renames | names.distinct_names(new, record["renames"].values())
+    return renames | names.distinct_names(new, map(str.lower, record["renames"].values()))

@@ -37,17 +37,20 @@ class Style:
     currencies: tuple[str, ...] = ()
 
     def sql(self, column: str) -> str:
-        """Exact to MAX_DECIMALS places, and below 10**18. Accountants' (5) and 5- are -5, and their lone dash is 0."""
+        """Exact to MAX_DECIMALS places, and below 10**18."""
+        return f"try_cast({self.plain(column)} as decimal({18 + MAX_DECIMALS}, {MAX_DECIMALS}))"
+
+    def plain(self, column: str) -> str:
+        """The number as text that a cast reads. Accountants' (5) and 5- are -5, and their lone dash is 0."""
         grouping, point = (".", ",") if self.mark == "comma" else (",", ".")
         marked = _marked(columns.filled(column), self.currencies)
         bare = f"replace(regexp_replace({marked}, '[ ¤{grouping}]', '', 'g'), '{point}', '.')"
         simple = rf"-?\d+(\{point}\d+)?"
-        value = rf"""case
+        return rf"""case
             {columns.when_plain(column, simple)} replace({columns.verbatim(column)}, ',', '.')
             when regexp_full_match({marked}, '{NUMBER[self.mark or "point"]}')
                 then regexp_replace(regexp_replace({bare}, '^-$', '0'), '^\((.+)\)$|^(.+)-$', '-\1\2')
         end"""
-        return f"try_cast({value} as decimal({18 + MAX_DECIMALS}, {MAX_DECIMALS}))"
 
 
 def style(

@@ -4,6 +4,7 @@ import ast
 import re
 from collections.abc import Callable, Collection
 from dataclasses import dataclass
+from itertools import accumulate
 
 from lookback.errors import LookbackError
 from lookback.periods import Grain
@@ -27,6 +28,8 @@ class Events:
     row_key: tuple[str, ...] = ()
     where: str | None = None
     amount_per: str | None = None  # "order" where each line repeats its order's total, or "line"
+    joins: tuple[str, ...] = ()
+    measures: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -36,14 +39,32 @@ class Arithmetic:
     template: str
     columns: tuple[str, ...]
 
-    def sql(self, quoted: Callable[[str], str]) -> str:
-        """A blank discount or fee must not blank the whole amount, so in a sum it counts as 0."""
-        pattern = "coalesce({}, 0)" if re.search("[-+]", self.template) else "{}"
-        template = self.template.replace("/ {}", "/ nullif({}, 0)")  # Spark stops at a division by zero
+    @property
+    def column(self) -> str | None:
+        """The one column, if the expression is nothing else."""
+        return self.columns[0] if self.template == "{}" else None
+
+    def sql(self, quoted: Callable[[str], str], *, blank_is_zero: bool = True) -> str:
+        """A blank discount or fee must not blank the whole amount, so by default it counts as 0 in a sum."""
+        pattern = "coalesce({}, 0)" if blank_is_zero and re.search("[-+]", self.template) else "{}"
+        template = _with_safe_divisors(self.template)
         return template.format(*(pattern.format(quoted(column)) for column in self.columns))
 
 
-def parse_amount(expression: str, headers: Collection[str], find: Callable[[str], str]) -> Arithmetic:
+def _with_safe_divisors(template: str) -> str:
+    """Spark stops at a division by zero, so a divisor that is a column or in brackets becomes null where it is 0."""
+    tokens = template.split()
+    for start in reversed([place + 1 for place, token in enumerate(tokens) if token == "/"]):
+        if tokens[start] in ("{}", "("):
+            depths = accumulate(token.count("(") - token.count(")") for token in tokens[start:])
+            end = start + list(depths).index(0) + 1
+            tokens[start:end] = [f"nullif({' '.join(tokens[start:end])}, 0)"]
+    return " ".join(tokens)
+
+
+def parse_arithmetic(
+    expression: str, headers: Collection[str], find: Callable[[str], str], *, option: str = "--amount"
+) -> Arithmetic:
     """Columns, numbers, + - * / and brackets. Nothing else of the text reaches SQL."""
     literal = "|".join(re.escape(header) for header in sorted(headers, key=len, reverse=True) if not header.isdigit())
     quoted = r'"(?P<double>[^"]+)"|`(?P<back>[^`]+)`'
@@ -63,7 +84,7 @@ def parse_amount(expression: str, headers: Collection[str], find: Callable[[str]
         nodes = []
     if not columns or not nodes or any(isinstance(node, ast.Call | ast.Tuple) for node in nodes):
         raise LookbackError(
-            f"--amount {expression!r} is not a column or arithmetic on columns, such as 'Quantity * Price'. "
-            "For more than + - * /, add the file with a simpler amount and edit its staging model."
+            f"{option} {expression!r} is not a column or arithmetic on columns, such as 'Quantity * Price'. "
+            "For more than + - * /, add the file with a simpler one and edit its staging model."
         )
     return Arithmetic(template, tuple(columns))

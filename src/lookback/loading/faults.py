@@ -59,7 +59,7 @@ def _first_usual_day(connection: DuckDBPyConnection, slot: str) -> date | None:
     """The first day after the placeholders, if there are any."""
     days = connection.execute(
         f"""select day, sum(rows) over (order by day) / sum(rows) over () as share
-        from (select cast({slot} as date) as day, count(*) as rows from parsed group by day)
+        from (select cast({slot} as date) as day, count(*) as rows from parsed group by 1)
         where year(day) between 1 and 9999
         order by day"""
     ).fetchall()

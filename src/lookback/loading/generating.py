@@ -6,10 +6,12 @@ from pathlib import Path
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
+from lookback.errors import LookbackError
 from lookback.files import replacing
 from lookback.loading.events import Events
 from lookback.periods import Grain
 from lookback.sql import SPARK
+from lookback.workspace import Workspace, checked_name, installed, sources
 
 WINDOWS = {Grain.DAY: [7, 28, 91, 364], Grain.WEEK: [4, 13, 26, 52], Grain.MONTH: [3, 6, 12]}
 HORIZON = {Grain.DAY: 28, Grain.WEEK: 4, Grain.MONTH: 1}
@@ -24,6 +26,21 @@ class Category:
     name: str
     column: str
     values: dict[str, str]
+
+
+def free_folder(workspace: Workspace, name: str, *, overwrite: bool) -> Path:
+    """The folder for a new source's models, if nothing else has its name."""
+    models = workspace.dbt_project / "models"
+    folder, homes = models / "added" / checked_name(name), [models, *installed.model_folders()]
+    others = [path for home in homes for path in home.rglob(f"{name}_features.sql") if path.parent != folder]
+    if others or any(name in (table.dataset, table.name) for table in sources.known_tables(workspace)):
+        raise LookbackError(f"The name {name} belongs to another part of the dbt project. Choose another --name.")
+    if folder.exists() and not overwrite:
+        raise LookbackError(
+            f"{name} was added before. Choose another --name, or pass --replace to replace its data and its models "
+            f"in {folder.relative_to(workspace.root)}, with any edits of yours."
+        )
+    return folder
 
 
 def write(folder: Path, files: dict[str, str]) -> None:
@@ -49,6 +66,23 @@ def _jinja_text(text: str) -> str:
 
 
 def render(events: Events, **columns: object) -> dict[str, str]:
+    context = {
+        "grain": events.grain.value,
+        "windows": WINDOWS[events.grain],
+        "half_lives": HALF_LIVES[events.grain],
+        "horizon": HORIZON[events.grain],
+        "churn_horizon": CHURN_HORIZON[events.grain],
+        "month_ends_only": events.month_ends_only,
+    }
+    return _render("events", events.name, context | columns)
+
+
+def render_static(name: str, *, key: str, columns: list[str]) -> dict[str, str]:
+    return _render("static", name, {"key": key, "columns": columns})
+
+
+def _render(kind: str, name: str, context: dict[str, object]) -> dict[str, str]:
+    """The text of each file. Those of the other kind of source are empty, so that `write` removes them."""
     environment = Environment(
         loader=PackageLoader(__package__),
         variable_start_string="<<",
@@ -60,18 +94,11 @@ def render(events: Events, **columns: object) -> dict[str, str]:
         undefined=StrictUndefined,
     )
     environment.filters.update(text=_jinja_text, name=SPARK.name)
-    context = {
-        "name": events.name,
-        "grain": events.grain.value,
-        "windows": WINDOWS[events.grain],
-        "half_lives": HALF_LIVES[events.grain],
-        "horizon": HORIZON[events.grain],
-        "churn_horizon": CHURN_HORIZON[events.grain],
-        "month_ends_only": events.month_ends_only,
-    }
-    return {
-        template.removesuffix(".jinja").replace("NAME", events.name): environment.get_template(template).render(
-            context | columns
-        )
-        for template in environment.list_templates()
-    }
+    files: dict[str, str] = {}
+    for template in environment.list_templates():
+        folder, _, file = template.removesuffix(".jinja").replace("NAME", name).partition("/")
+        if folder == kind:
+            files[file] = environment.get_template(template).render(context, name=name)
+        elif folder in ("events", "static"):
+            files.setdefault(file, "")
+    return files

@@ -1,9 +1,10 @@
 """Turning a file into a raw table: checked, typed and stored as Parquet, with unusable rows kept apart."""
 
 import os
+import uuid
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import date
 from pathlib import Path
 from typing import Any
@@ -44,6 +45,25 @@ class Upload:
     def column(self, wanted: str) -> str:
         return names.find_column(wanted, self.types, self.path)
 
+    def set_aside(self) -> str:
+        """Give `file` another name, for a query of `with_rows` to read, and return that."""
+        name = f"file_{uuid.uuid4().hex}"
+        is_view = self.connection.execute("from duckdb_views() where view_name = 'file'").fetchall()
+        self.connection.execute(f"alter {'view' if is_view else 'table'} file rename to {name}")
+        return name
+
+    def with_rows(self, query: str) -> "Upload":
+        """The upload with these rows as `file`, which was set aside. Every part has the columns that they bring."""
+        self.connection.execute(f"create view file as {query}")
+        types = reading.column_types(self.connection, "file")
+        del types["__export"]
+        brought = [header for header in types if header not in self.types]
+        parts = [
+            replace(part, headers=[header for header in types if header in part.headers or header in brought])
+            for part in self.parts
+        ]
+        return replace(self, types=types, parts=parts)
+
 
 @dataclass(frozen=True)
 class Draft:
@@ -81,10 +101,12 @@ def check(
     words: Words = NO_WORDS,
     *,
     first_day: date | None = None,
+    readings: Mapping[str, str] | None = None,
 ) -> Draft:
     """Keep the columns in `renames`, and type those in `kinds`. `words` says how a flag is spelt, if not yes or no.
 
-    `first_day` is that of the rows that these will join. The draft has no rows on disk yet.
+    `first_day` is that of the rows that these will join. `readings` has SQL to store in place of other columns. The
+    draft has no rows on disk yet.
     """
     connection = upload.connection
     for part in upload.parts:
@@ -117,6 +139,7 @@ def check(
     for header in stored.keys() - slots.keys():
         if not upload.types[header].startswith(SPARK_READS):
             stored[header] = f"cast({stored[header]} as varchar)"
+    stored |= readings or {}
     select = ", ".join(f"{value} as {DUCKDB.name(renames[header])}" for header, value in stored.items())
     connection.execute(
         f"""create view usable as select {select}, __export, __row from judged where __fault is null;

@@ -19,6 +19,7 @@ from lookback.sql import DUCKDB, duckdb_path
 PARQUET = (".parquet", ".pq")
 WORKBOOKS = (".xlsx", ".xlsm", ".xls", ".ods")
 JSON = (".json", ".jsonl", ".ndjson")
+NO_BROKEN_LINES = "create table broken (file varchar, line bigint, text varchar)"
 SPARK_PIECE = re.compile(r"part-\d{5}-(?P<job>[0-9a-f-]{36}).*")
 
 
@@ -44,7 +45,7 @@ def read(
     """
     filled = [path for path in paths if path.stat().st_size] or paths
     files = [file for i, path in enumerate(filled) for file in _unpacked(path, scratch / f"archive_{i}")]
-    connection.execute("create table broken (file varchar, line bigint, text varchar)")
+    connection.execute(NO_BROKEN_LINES)
     headers: list[str] = []
     parts: dict[Path, Part] = {}
     selects = []

@@ -6,9 +6,10 @@ from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING
 
 from lookback.errors import LookbackError
-from lookback.loading import names
+from lookback.loading import measures, names
 from lookback.loading.columns import Spelling
-from lookback.loading.events import Arithmetic, Events, parse_amount
+from lookback.loading.events import Arithmetic, Events, parse_arithmetic
+from lookback.loading.measures import Measure
 from lookback.loading.raw import Upload
 from lookback.sql import Dialect
 
@@ -21,6 +22,7 @@ class Roles:
     entity: str
     time: str
     amount: Arithmetic | None
+    measures: list[Measure]
     quantity: str | None
     order: str | None
     kind: str | None
@@ -49,8 +51,13 @@ def find(upload: Upload, events: Events) -> Roles:
     splits, attributes, row_key = (
         list(dict.fromkeys(map(upload.column, named))) for named in (events.split_by, events.attributes, events.row_key)
     )
-    amount = parse_amount(events.amount, upload.types, upload.column) if events.amount else None
+    amount = parse_arithmetic(events.amount, upload.types, upload.column) if events.amount else None
     numbers = [*(amount.columns if amount else ()), *([quantity] if quantity else ())]
+    measured = measures.parse(upload, events.measures)
+    measured_columns = [column for measure in measured for column in measure.value.columns]
+    numbers += measured_columns
+    if {order, product} & set(measured_columns):
+        raise LookbackError("--order and --product are ids, so a --measure cannot use their columns.")
     if (events.cancelled and not kind) or (attributes and not product):
         raise LookbackError("--cancelled needs --kind, and --attribute needs --product.")
     if events.amount_per == "order" and not (amount and order):
@@ -72,6 +79,7 @@ def find(upload: Upload, events: Events) -> Roles:
         entity=entity,
         time=time,
         amount=amount,
+        measures=measured,
         quantity=quantity,
         order=order,
         kind=kind,

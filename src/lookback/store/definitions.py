@@ -111,6 +111,8 @@ def _view(
             raise LookbackError(f"The key {key} has another type in {name} than elsewhere. Cast it to string in both.")
 
     tags = {tag: declared[tag] for tag in ("grain", "step", "timezone", "event_time") if tag in declared}
+    if declared.get("static"):
+        tags["static"] = "true"
     if parents := [graph["nodes"][each] for each in node["depends_on"]["nodes"] if each in graph["nodes"]]:
         tags["events"] = parents[0]["relation_name"] or ""
     if weeks := [each["alias"] for each in parents if "product_weeks" in each["config"]["meta"]]:

@@ -127,6 +127,16 @@ def time_column(record: Mapping[str, Any]) -> str | None:
     return next((record["renames"][header] for header, kind in record["kinds"].items() if kind == "timestamp"), None)
 
 
+def is_static(record: Mapping[str, Any]) -> bool:
+    """Whether the table has one row for each entity, and so no time."""
+    return "static" in record
+
+
+def staging_names(record: Mapping[str, Any]) -> dict[str, str]:
+    """The name that `add` gave each of the file's headers in the staging model. Empty for a source of version 0.1."""
+    return record.get("staged", {})
+
+
 def saved_options(workspace: Workspace) -> dict[str, Any]:
     """What commands have asked of later builds. dbt reads it through the macro of the same name."""
     return json.loads(workspace.options.read_text()) if workspace.options.exists() else {}
