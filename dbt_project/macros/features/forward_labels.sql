@@ -12,17 +12,22 @@
     {%- do edges.update({'next_' ~ span ~ grain[0]: span}) -%}
 {%- endfor -%}
 
+{%- set labels = [] -%}
+{%- for edge in edges if edge != 'now' -%}
+    {%- do labels.append((flag ~ '_' ~ edge, edge, 'int(' ~ edge ~ '.active_days > now.active_days)')) -%}
+    {%- for measure in measures -%}
+        {%- do labels.append((measure.name ~ '_' ~ edge, edge, lookback.amount(measure.name, edge ~ '.', 'now.', totals))) -%}
+    {%- endfor -%}
+{%- endfor -%}
+
 {%- set formulas %}
 -- A label is null until its whole horizon is complete.
-labels as (
+windows as (
     select
         {{ lookback.row_key(timeline) }},
         event_timestamp
-        {%- for edge in edges if edge != 'now' %},
-        if({{ edge }}__day <= __as_of, int({{ edge }}.active_days > now.active_days), null) as {{ flag }}_{{ edge }}
-        {%- for measure in measures %},
-        if({{ edge }}__day <= __as_of, {{ lookback.amount(measure.name, edge ~ '.', 'now.', totals) }}, null) as {{ measure.name }}_{{ edge }}
-        {%- endfor %}
+        {%- for name, edge, value in labels %},
+        if(__as_of >= {{ edge }}__day, {{ value }}, null) as {{ name }}
         {%- endfor %},
         stamp_month
     from looked_up
@@ -31,7 +36,11 @@ labels as (
     {%- endif %}
 )
 
-select * from labels
+select
+    {% for column in timeline.columns %}{{ adapter.quote(column) }}, {% endfor %}event_timestamp,
+    {{ labels | map('first') | join(', ') }},
+    stamp_month
+from windows
 {%- endset -%}
-{{ lookback.model_query(totals, edges, formulas, {'labels': {'flag': flag, 'horizon': horizons[0]}}) }}
+{{ lookback.model_query(totals, edges, formulas, {'labels': {'flag': flag, 'horizon': horizons[0], 'active': active}}) }}
 {%- endmacro %}

@@ -2,7 +2,8 @@
   What is no difference of two totals is aggregated over the days of a window, for the rows that are asked for.
 
   A scan is {name, days, edge, features}. `days` is a select list on `totals`, `edge` is where the longest window begins,
-  if anywhere, and a feature is (name, aggregate, its value in a window without events).
+  if anywhere, and a feature is (name, aggregate, its value in a window without events). The windows end at the stamp, or
+  for a label at the edge `until`.
 #}
 {% macro scan_step(scan, timeline) -%}
 {{ scan.name }} as (
@@ -17,7 +18,7 @@
     from asked
     inner join (select {{ timeline.key }}, __day, {{ scan.days }} from totals) as days
         on {{ lookback.same_key('asked', 'days', timeline) }}
-        and days.__day < asked.__day{{ ' and days.__day >= asked.' ~ scan.edge ~ '__day' if scan.edge }}
+        and days.__day < asked.{{ scan.until or '' }}__day{{ ' and days.__day >= asked.' ~ scan.edge ~ '__day' if scan.edge }}
     group by {% for key in timeline.key_columns %}asked.{{ key }}, {% endfor %}asked.event_timestamp
 )
 {%- endmacro %}

@@ -1,5 +1,5 @@
 {# Aggregates that do not add up over periods, as {columns, scans}. The totals keep what each needs of a day. #}
-{% macro statistics_of(statistics, windows, timeline) %}
+{% macro statistics_of(statistics, windows, timeline, until=none) %}
     {% set columns, scans = [], [] %}
     {% for name, expression in statistics.items() %}
         {% set call = lookback.parse_statistic(name, expression) %}
@@ -11,7 +11,7 @@
         {% set days = 'explode(' ~ name ~ '__values) as __value' if stored[0].name.endswith('__values')
             else stored | map(attribute='name') | join(', ') %}
         {% do columns.extend(stored) %}
-        {% do scans.append({'name': name ~ '__windows', 'days': days, 'edge': windows[-1].edge, 'features': features}) %}
+        {% do scans.append({'name': name ~ '__windows', 'days': days, 'edge': windows[-1].edge, 'until': until, 'features': features}) %}
     {% endfor %}
     {{ return({'columns': columns, 'scans': scans}) }}
 {% endmacro %}

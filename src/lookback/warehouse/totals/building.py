@@ -160,8 +160,6 @@ class Build:
     def _for_duckdb(self, folder: Path, schema: dict[str, str]) -> tuple[str | None, dict[str, list[str]]]:
         from lookback.warehouse.totals import portable
 
-        if not self.declared["is_served"]:
-            return None, {}
         types = dict(schema)
         if "__latest" in self.declared["formulas"]:  # `derived` may use one that is no column of the model
             totals = self._schema(self._table(folder))

@@ -34,6 +34,19 @@ class Extension:
         except LookbackError as error:
             raise CompilationError(str(error)) from None
 
+    def aggregates(self, sql: str) -> dict[str, Any]:
+        from lookback.warehouse.totals import aggregates
+
+        try:
+            parts = aggregates.taken_apart(sql)
+        except LookbackError as error:
+            raise CompilationError(str(error)) from None
+        return {
+            "measures": {name: part.sql for name, part in parts.aggregates.items() if part.adds_up},
+            "statistics": {name: part.sql for name, part in parts.aggregates.items() if not part.adds_up},
+            "formula": parts.formula,
+        }
+
     def totals_build(self, model: Mapping[str, Any], view: Any, *macros: Macro) -> Build | None:
         """None unless the model is one call of a feature macro, in a workspace."""
         if model["unique_id"] not in _declarations or not (workspace := self._workspace()):
@@ -46,7 +59,7 @@ class Extension:
         if not found or not re.fullmatch(r"\s*with[\s,]*", COMMENTS.sub("", f"{own}\n{ending}")):
             return None
         documentation = [model["config"].get("persist_docs"), model["description"], repr(model["columns"])]
-        declared |= {"is_served": "feature_view" in model["config"]["meta"], "documentation": documentation}
+        declared |= {"documentation": documentation}
         link = stored.link_of(workspace, view.schema, view.identifier)
         return Build(self._adapter, view, link, declared, opening, Macros(*macros))
 

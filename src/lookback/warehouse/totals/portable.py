@@ -19,7 +19,7 @@ ARITHMETIC = (exp.Add, exp.Sub, exp.Mul, exp.Div, exp.SafeDivide, exp.Floor, exp
 DATES = (exp.DateFromUnixDate, exp.TsOrDsToDate, exp.Year, exp.Month, exp.WeekOfYear, exp.Day, exp.LastDay)
 AGGREGATES = (exp.Min, exp.Max, exp.ArgMin, exp.ArgMax, exp.Sum, exp.Variance, exp.StddevSamp, exp.Mode)
 LISTS = (exp.Explode, exp.ArraySize, exp.ArrayUniqueAgg, exp.ApproxQuantile)
-KNOWN = {*STRUCTURE, *TERMS, *LOGIC, *ARITHMETIC, *DATES, *AGGREGATES, *LISTS}
+KNOWN = {exp.Where, *STRUCTURE, *TERMS, *LOGIC, *ARITHMETIC, *DATES, *AGGREGATES, *LISTS}
 EXACT_PERCENTILE = "2147483647"
 
 # Where sqlglot's translation differs from Spark. Sums are ordered, so that threads cannot change their last digits.

@@ -8,7 +8,8 @@ A row never changes once its entity has a later one, so a build keeps the folder
 """
 
 import json
-from dataclasses import asdict, dataclass
+from collections.abc import Mapping
+from dataclasses import asdict, dataclass, field
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -17,6 +18,7 @@ from lookback.errors import LookbackError
 from lookback.workspace import Workspace, generations
 
 if TYPE_CHECKING:
+    import numpy as np
     import pyarrow as pa
 
 FORMAT_VERSION = 1
@@ -46,6 +48,8 @@ class State:
 class Totals:
     folder: Path
     state: State
+    # Other days for some edges, one for each stamp. With them, stored labels serve for any horizon.
+    moved_edges: Mapping[str, "np.ndarray"] = field(default_factory=dict)
 
     @classmethod
     def current(cls, link: Path) -> "Totals | None":
@@ -65,7 +69,10 @@ class Totals:
         import pyarrow.parquet as pq
 
         files = (self.folder / "calendar").glob("*.parquet")
-        return pa.concat_tables(pq.ParquetFile(file).read() for file in files).sort_by("__day").combine_chunks()
+        calendar = pa.concat_tables(pq.ParquetFile(file).read() for file in files).sort_by("__day").combine_chunks()
+        for edge, days in self.moved_edges.items():
+            calendar = calendar.drop_columns(f"{edge}__day").append_column(f"{edge}__day", pa.array(days))
+        return calendar
 
     @cached_property
     def parts(self) -> dict[int, Path]:

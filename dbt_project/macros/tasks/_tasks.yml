@@ -1,0 +1,35 @@
+version: 2
+
+macros:
+  - name: task
+    description: The labels of a question about each entity's coming events. docs/tasks.md has the whole of it.
+    arguments:
+      - {name: events, type: relation, description: One row for each event.}
+      - &entity {name: entity, type: column, description: Who is asked about.}
+      - {name: time, type: column, description: When each event happened.}
+      - &source {name: source, type: string, description: The source whose features the model learns from.}
+      - name: predict
+        type: string
+        description: "An aggregate of the events in the horizon, or `purchase`, `lapse` or `sales`."
+      - {name: within, type: string, description: "The horizon, such as `30d`, `8w` or `3m`."}
+      - &where {name: where, type: "optional[string]", description: A condition on the features that says who is asked about.}
+      - &also {name: also, type: "list[str]", description: Further sources or feature models with the same key.}
+      - &without {name: without, type: "list[str]", description: Features to leave out.}
+      - &confirmed {name: confirmed, type: "list[str]", description: Static columns that are known before the outcome.}
+      - &called {name: called, type: "optional[string]", description: "What one entity is called in reports, such as `product`."}
+      - {name: active, type: string, description: SQL that is true of a purchase.}
+      - {name: sales, type: string, description: The aggregate that `sales` stands for.}
+      - {name: timezone, type: "optional[string]", description: Where the business day ends. By default UTC.}
+
+  - name: static_task
+    description: The labels of a question about a table with one row for each entity.
+    arguments:
+      - {name: rows, type: relation, description: One row for each entity.}
+      - *entity
+      - *source
+      - {name: predict, type: string, description: An expression on the row. The columns that it names are no features.}
+      - *where
+      - *also
+      - *without
+      - *confirmed
+      - *called
