@@ -17,8 +17,10 @@ from benchmarks.tables import Table
 from benchmarks.workspaces import command
 from lookback import engine
 from lookback.modelling.calibration import Calibration
+from lookback.modelling.card import Card
+from lookback.modelling.conditions import Eligibility
 from lookback.modelling.predictors import Average
-from lookback.modelling.saved import Card, Eligibility, SavedModel
+from lookback.modelling.saved import SavedModel
 from lookback.scoring.online import Scorer
 from lookback.workspace import Workspace
 
@@ -43,21 +45,21 @@ def _fit_and_transform(workspace: Workspace, table: Table) -> Outcome:
     """Spark is handed the features, so its time has no lookup in it."""
     from pyspark.ml.linalg import Vectors
 
+    from lookback.modelling.encoding import Encoding
     from lookback.modelling.export import export
-    from lookback.modelling.fitting import fitted, spark_frame
     from lookback.modelling.learners import FOREST
-    from lookback.modelling.rows import feature_matrix
+    from lookback.modelling.mllib import fitted, spark_frame
 
     spark, store = engine.session(workspace), FeatureStore(str(workspace.feature_repo))
     instants = [table.sundays[-5], table.last_stamp]
     frame = pd.merge(pd.Series(table.asked, name=table.key), pd.Series(instants, name="event_timestamp"), how="cross")
     rows = store.get_historical_features(frame, table.references).to_df()
-    before, latest = feature_matrix(rows[::2], table.features), feature_matrix(rows[1::2], table.features)
+    before, latest = map(Encoding(table.features).of_frame, (rows[::2], rows[1::2]))
     preprocessing = FOREST.preprocess(before, list(range(len(table.features))))
     bought = (rows["recency_days"][1::2] <= 28).to_numpy()
     training = spark_frame(spark, preprocessing(before), workspace.data / "forest.parquet", label=bought)
 
-    with fitted(FOREST.estimator(**FOREST.parameters), training) as model:
+    with fitted(FOREST.make(), training) as model:
         forest = export(model, preprocessing, before, workspace.data / "forest")
 
         def transform(turn: int) -> float:
@@ -67,8 +69,8 @@ def _fit_and_transform(workspace: Workspace, table: Table) -> Outcome:
         figures = _percentiles(latencies(transform))
         eligible = np.flatnonzero(rows["recency_days"][1::2].notna())[:5]
         answer = {table.asked[turn]: transform(turn) for turn in eligible}
-    anyone = (Eligibility("recency_days", 1e9, "No purchase yet."),)
-    card = Card(MODEL, table.dataset.view, table.key, tuple(table.features), anyone, {}, {}, {})
+    anyone = (Eligibility.between("recency_days", reason="No purchase yet."),)
+    card = Card(MODEL, table.dataset.view, table.key, tuple(table.features), anyone, gives_reasons=False)
     SavedModel(card, Average((forest,)), Calibration()).write(workspace.models / MODEL)
     return Outcome(figures, answer)
 

@@ -1,27 +1,35 @@
 """Who will cancel their subscription in the next few periods?"""
 
+from functools import partial
 from typing import Annotated
 
 import typer
-from pyspark.ml.classification import RandomForestClassifier
 
-from lookback import engine
+from lookback.modelling.candidates import learners_for
 from lookback.modelling.fitting import Fitter
 from lookback.modelling.learners import Learner
+from lookback.modelling.metrics import average_precision
 from lookback.modelling.preprocessing import min_max
+from lookback.modelling.pruning import correlated_groups
 from lookback.modelling.ranking import Offer
-from lookback.modelling.splits import Horizon
-from lookback.modelling.tuning import tune_forest
+from lookback.modelling.selection import choose, refit
 from lookback.progress import console, plain_errors, step
 from lookback.studies import churn, telco
+from lookback.tasks import options
+from lookback.tasks.outputs import publish
+from lookback.tasks.run import Run
 from lookback.workspace import Workspace
 
+MOST_CORRELATION = 0.85
 FOREST = Learner(
     "random forest",
-    RandomForestClassifier,
+    "pyspark.ml.classification:RandomForestClassifier",
     # MLlib would merge leaves that vote for one class. Where few cancel that is nearly all, and the ranking is lost.
-    {"pruneTree": False, "minInstancesPerNode": 20, "cacheNodeIds": True},
+    {"numTrees": 200, "maxDepth": 10, "pruneTree": False, "minInstancesPerNode": 20, "cacheNodeIds": True},
     min_max,
+    select=partial(correlated_groups, threshold=MOST_CORRELATION),
+    smaller=[{"numTrees": trees, "maxDepth": depth} for trees in (100, 200) for depth in (8, 10)],
+    is_averaged=False,
 )
 
 
@@ -30,43 +38,37 @@ def main(
     horizon: Annotated[
         int | None, typer.Option(min=1, metavar="N", help="Periods to look forward. By default, as its labels say.")
     ] = None,
-    cost: Annotated[float, typer.Option(min=0, help="Of contacting one customer.")] = 2,
-    value: Annotated[float, typer.Option(min=0.01, help="Of keeping one.")] = 100,
-    success_rate: Annotated[
-        float, typer.Option(min=0.001, max=1, help="The share of leavers that a contact keeps.")
-    ] = 0.2,
-    seed: Annotated[int, typer.Option(min=0, max=2**31 - 1, help="For the folds, the trees and the intervals.")] = 2020,
+    learner: options.Learners = None,
+    cost: options.Cost = 2,
+    value: Annotated[float, typer.Option(min=0.01, help="Of keeping one customer.")] = 100,
+    success_rate: options.SuccessRate = 0.2,
+    seed: options.Seed = 2020,
 ) -> None:
     """Predict who will cancel, test that on later dates, and write a report and a model."""
     workspace = Workspace.find()
     if on == "telco":  # its billing events are synthetic, so they are built only on demand
-        telco.build_features(workspace)
-    source = churn.Source.open(workspace, on)
-
-    spark = engine.session(workspace)
+        telco.build_features(workspace, horizon)
+    task = churn.task(workspace, on, horizon)
     with step("Retrieving features and labels"):
         # Features end at each stamp and the label begins there. The latest dates are the test.
-        sample = churn.retrieve(source.history, Horizon(horizon or source.horizon, source.history.grain))
-    train = sample.train
+        dataset = churn.dataset(task)
+    train, test = dataset.before_test, dataset.test_rows
+    candidates = learners_for(learner or [FOREST], train)
 
-    with Fitter(spark, workspace.data, seed) as fitter, step(f"Tuning the forest on {len(train):,} rows"):
-        forest = tune_forest(
-            fitter,
-            FOREST,
-            train,
-            churn.folds(train, 4, seed),
-            trees=[100, 200],
-            depths=[8, 10],
-            most_correlation=0.85,
-            without=churn.unused_features(train),
-        )
+    with Fitter.of(workspace, candidates, seed) as fitter:
+        with step(f"Cross-validating on {len(train):,} rows"):
+            # A customer is in one fold, and each fold prunes and scales for itself.
+            folds, unused = dataset.folds(seed), churn.unused_features(train)
+            choice = choose(fitter, folds, candidates, merit=average_precision, without=unused)
+        with step(f"Fitting the {choice.best.name}, for the test and for use"):
+            tested, deployed = refit(fitter, choice, train, dataset.known)
 
-    # Nothing is learned from here on.
-    with step(f"Testing on {len(sample.test):,} later rows and writing the report"):
-        results = churn.evaluate(sample, forest, Offer(cost, value, success_rate), seed)
-        page = churn.publish(results, source)
-    console.print(churn.summary(results, source))
-    console.print(f"Report: {page}")
+    with step(f"Testing on {len(test):,} later rows and writing the report"):
+        run = Run(dataset, choice, tested, churn.baselines(test), Offer(cost, value, success_rate), seed)
+        tables = churn.forest_tables(choice, train, MOST_CORRELATION)
+        grid = tables["grid"].to_dict("records") if tables else []
+        trained = publish(run, deployed, metrics={"grid": grid}, tables=tables)
+    console.print(trained.summary)
 
 
 if __name__ == "__main__":

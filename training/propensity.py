@@ -1,17 +1,23 @@
 """Who will buy in the next few periods, and how much will they spend?"""
 
+from dataclasses import asdict
 from typing import Annotated
 
 import typer
 
-from lookback import engine
-from lookback.history import History
+from lookback.modelling.candidates import learners_for
 from lookback.modelling.fitting import Fitter
 from lookback.modelling.learners import BOOSTED_TREES, FOREST, LOGISTIC, POISSON
+from lookback.modelling.ranking import Offer
 from lookback.modelling.selection import choose, refit
-from lookback.modelling.splits import ABOUT_FOUR_WEEKS, Horizon, split_by_time
+from lookback.modelling.splits import month_ends
 from lookback.progress import console, plain_errors, step
 from lookback.studies import propensity
+from lookback.tasks import options, retrieval
+from lookback.tasks.baselines import Baseline, by_activity
+from lookback.tasks.gains import source_gains
+from lookback.tasks.outputs import publish
+from lookback.tasks.run import Run
 from lookback.workspace import Workspace
 
 
@@ -27,52 +33,45 @@ def main(
         list[str] | None,
         typer.Option("--with", metavar="NAME", help="More features of the same customers. Repeatable."),
     ] = None,
-    seed: Annotated[int, typer.Option(min=0, max=2**31 - 1, help="For the trees and the intervals.")] = 125,
+    learner: options.Learners = None,
+    cost: options.Cost = 2,
+    value: Annotated[float, typer.Option(min=0.01, help="Of one purchase that is won.")] = 100,
+    success_rate: options.SuccessRate = 0.2,
+    without: options.Without = None,
+    confirm: options.Confirm = None,
+    seed: options.Seed = 125,
 ) -> None:
     """Predict who will buy and how much, test that on later dates, and write a report and a model."""
-    workspace = Workspace.find()
-    history = History.open(workspace, on)
-    others = [History.open(workspace, name) for name in dict.fromkeys(also or ())]
-    ahead = Horizon(horizon or ABOUT_FOUR_WEEKS[history.grain], history.grain)
-
-    spark = engine.session(workspace)
+    task = propensity.task(Workspace.find(), on, horizon=horizon, outcome=outcome, also=also or [])
+    task = task.overruled(without=without or (), confirmed=confirm or ())
     with step("Retrieving features and labels"):
         # One reference date a month. The outcomes of each part are complete before the next part begins.
-        stamps, events = history.stamps(), history.events_per_day()
-        split = split_by_time(propensity.reference_dates(stamps, ahead, events), ahead, complete_before=stamps[-1])
-        sample = propensity.retrieve(history, split, ahead, events, others=others, outcome=outcome)
-    known = sample.before_test
+        split = task.split(month_ends)
+        dataset = retrieval.at_dates(task, split, propensity.MOST_ROWS)
+    earlier, test = dataset.before_test, dataset.test_rows
+    candidates = learners_for(learner or [LOGISTIC, BOOSTED_TREES, FOREST], dataset.train_rows)
 
-    with Fitter(spark, workspace.data, seed) as fitter:
+    with Fitter.of(task.workspace, [FOREST], seed) as fitter:
         # The figure to beat: a forest on window totals and calendar parts. It fits while the choice is made.
-        reference = fitter.start(FOREST, known, without=propensity.timing_features(known))
+        reference = fitter.start(FOREST, earlier, without=propensity.timing_features(earlier))
+        spenders = [propensity.spenders(rows) for rows in (earlier, dataset.known)]
+        amounts = [rows and fitter.start(POISSON, rows, without=dataset.calendar) for rows in spenders]
 
-        with step(f"Fitting candidates on {len(sample.train):,} rows"):
-            choice = choose(
-                fitter,
-                sample.train,
-                sample.validation,
-                quick=[LOGISTIC, BOOSTED_TREES],
-                slow=[FOREST],
-                doubtful=propensity.CALENDAR,
-            )
+        with step(f"Fitting candidates on {len(dataset.train_rows):,} rows"):
+            choice = choose(fitter, dataset.folds(seed), candidates, optional=dataset.calendar)
+            gains = source_gains(fitter, dataset, choice)
+        with step(f"Fitting the {choice.best.name}, for the test and for use"):
+            tested, deployed = refit(fitter, choice, earlier, dataset.known)
+            tested_amount, deployed_amount = (fit.result() if fit else None for fit in amounts)
+            baselines = {"reference_forest": Baseline("Reference forest", reference.result()(test.matrix))}
 
-        with step(f"Fitting the {choice.best.name} on {len(known):,} rows"):
-            classifier = refit(fitter, choice, known, sample.validation)
-
-        with step("Fitting the amount spent, and finishing the reference forest"):
-            # Expected sales are the probability of a purchase times the amount spent given one.
-            amount = None
-            if spenders := propensity.spenders(sample):
-                amount = fitter.start(POISSON, spenders, target=spenders.amounts, without=propensity.CALENDAR).result()
-            baseline = reference.result()
-
-    # Nothing is learned from here on.
-    with step(f"Testing on {len(sample.test):,} later rows and writing the report"):
-        results = propensity.evaluate(sample, classifier, amount, baseline, seed)
-        page = propensity.publish(results)
-    console.print(propensity.summary(results))
-    console.print(f"Report: {page}")
+    with step(f"Testing on {len(test):,} later rows and writing the report"):
+        offer = Offer(cost, value, success_rate)
+        run = Run(dataset, choice, tested, baselines | by_activity(dataset), offer, seed, gains=gains)
+        run = propensity.with_sales(run, tested_amount)
+        sales = {name: asdict(errors) for name, errors in run.sales.amounts.items()} if run.sales else {}
+        trained = publish(run, deployed, amount=deployed_amount, advises=False, metrics={"sales": sales})
+    console.print(trained.summary)
 
 
 if __name__ == "__main__":

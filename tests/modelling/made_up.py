@@ -6,7 +6,8 @@ import numpy as np
 import pandas as pd
 from scipy.special import expit
 
-from lookback.modelling.rows import STAMP, Rows
+from lookback.modelling.encoding import STAMP
+from lookback.modelling.rows import Rows
 
 FEATURES = ["signal", "money", "sometimes", "constant", "never", "close"]
 

@@ -13,12 +13,14 @@ from pyspark.sql import functions as f
 
 from lookback.errors import LookbackError
 from lookback.modelling.calibration import Calibration
+from lookback.modelling.card import Card
+from lookback.modelling.conditions import Eligibility
 from lookback.modelling.export import export
-from lookback.modelling.fitting import fitted, spark_frame
 from lookback.modelling.learners import BOOSTED_TREES, FOREST, LOGISTIC, POISSON
+from lookback.modelling.mllib import fitted, spark_frame
 from lookback.modelling.predictors import Average, Linear, Predictor
 from lookback.modelling.preprocessing import Filled, standardized
-from lookback.modelling.saved import Card, Eligibility, SavedModel
+from lookback.modelling.saved import SavedModel
 from lookback.modelling.trees import LEAF, Trees
 from lookback.workspace import Workspace
 

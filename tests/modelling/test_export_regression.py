@@ -7,7 +7,7 @@ from pyspark.ml.regression import GBTRegressor, GeneralizedLinearRegression, Lin
 
 from lookback.errors import LookbackError
 from lookback.modelling.export import export
-from lookback.modelling.fitting import fitted, spark_frame
+from lookback.modelling.mllib import fitted, spark_frame
 from lookback.modelling.preprocessing import nulls_apart, standardized
 
 TABLE, FRESH = made_up.frame(), made_up.frame(entities=50, seed=1)[made_up.FEATURES].to_numpy()

@@ -21,7 +21,7 @@ from sklearn.preprocessing import PolynomialFeatures
 from lookback.modelling import tree_shap
 from lookback.modelling.estimators import to_predictor
 from lookback.modelling.export import export
-from lookback.modelling.fitting import fitted, spark_frame
+from lookback.modelling.mllib import fitted, spark_frame
 from lookback.modelling.parts import plain, restored
 from lookback.modelling.predictors import Average
 from lookback.modelling.preprocessing import Filled, nulls_as_zero, standardized

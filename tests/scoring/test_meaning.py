@@ -11,13 +11,14 @@ from feast.types import Float64, String
 
 from lookback.errors import LookbackError
 from lookback.modelling.calibration import Calibration
+from lookback.modelling.card import Card
 from lookback.modelling.predictors import Average, Linear, Predictor
 from lookback.modelling.preprocessing import nulls_as_zero
 from lookback.modelling.rows import Rows
-from lookback.modelling.saved import Card, SavedModel
+from lookback.modelling.saved import SavedModel
 from lookback.scoring import meaning
 from lookback.store import repo
-from lookback.studies.publishing import publishing
+from lookback.tasks.publishing import publishing
 from lookback.workspace import scaffold
 
 STAMP = pd.Timestamp("2020-01-05", tz="UTC")

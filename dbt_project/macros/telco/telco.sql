@@ -9,6 +9,12 @@
 {% endmacro %}
 
 
+{# Those that `lookback train churn --on telco --horizon N` has asked for. #}
+{% macro telco_horizons() %}
+    {{ return(saved_options().get('telco_horizons', []) if lookback.augmented() else []) }}
+{% endmacro %}
+
+
 {% macro telco_as_of() -%}
     date '{{ lookback.telco_option('as_of') }}'
 {%- endmacro %}

@@ -75,8 +75,8 @@ def _scores(workspace: Workspace, store: FeatureStore, model: SavedModel) -> Fin
     ]
     problems = [
         ("missing" if served["reason"] else "mismatched", row[card.entity], name, row[name], served[name])
-        for row, served in zip(offline, scorer.score(offline), strict=True)
-        for name in ("probability", "expected_sales")
+        for row, served in zip(offline, scorer.score(offline, reasons=False), strict=True)
+        for name in (model.score_name, "expected_sales")
         if name in row and _differ(row[name], served[name])
     ]
     return _finding(card.name, "scores", len(offline), problems)

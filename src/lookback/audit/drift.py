@@ -10,9 +10,7 @@ from feast import FeatureStore, FeatureView
 from lookback.audit import outcomes
 from lookback.audit.findings import Finding, Verdict
 from lookback.errors import LookbackError, listed
-from lookback.history import History
 from lookback.modelling.reference import Reference, stability_index
-from lookback.modelling.rows import feature_matrix
 from lookback.modelling.saved import SavedModel
 from lookback.reports import figures
 from lookback.reports.comparisons import bars
@@ -20,7 +18,7 @@ from lookback.reports.holes import holes
 from lookback.scoring.latest import Latest
 from lookback.scoring.meaning import require_same_features
 from lookback.store import queries
-from lookback.studies.dated import CALENDAR
+from lookback.tasks.views import CALENDAR, View
 from lookback.workspace import Workspace
 
 ENTITIES = 50_000
@@ -34,7 +32,7 @@ def check(
 ) -> Iterator[Finding]:
     for view in views:
         if "event_time" in (table := queries.Table.of(view)).source.tags:
-            yield from _input(view.name, History(workspace, view.name, table).events_per_day())
+            yield from _input(view.name, View(workspace, view.name, table).events_per_day())
     for model in models:
         try:
             require_same_features(workspace, store, model)
@@ -70,19 +68,19 @@ def _input(view: str, events: pd.Series) -> Iterator[Finding]:
 
 def _features(latest: Latest, model: SavedModel, reference: Reference) -> Finding:
     card = model.card
-    parts = [feature_matrix(frame, card.features, card.codes) for frame in latest.frames(ENTITIES)]
+    parts = [card.encoding.of_frame(frame) for frame in latest.frames(ENTITIES)]
     matrix = np.concatenate([np.zeros((0, len(card.features))), *parts])
     matrix = matrix[model.eligible(matrix)]
     if len(matrix) < FEWEST_ENTITIES:
         return Finding(Verdict.SKIPPED, f"{card.name} has {len(matrix)} entities to score now, too few to show drift.")
-    now = reference.shares_of(matrix, model.predict(matrix)["probability"])
+    now = reference.shares_of(matrix, model.predict(matrix)[model.score_name])
     table = pd.DataFrame(
         {
             "feature": [*card.features, SCORE],
             "psi": list(map(stability_index, reference.shares, now)),
             "null_rate_in_training": [each[-1] for each in reference.shares],
             "null_rate_now": [each[-1] for each in now],
-            "importance": [*model.classifier.importances, np.nan],
+            "importance": [*model.predictor.importances, np.nan],
         }
     ).sort_values("psi", ascending=False, kind="stable")
     moving = table[~table["feature"].str.rpartition(":")[2].isin(CALENDAR)].set_index("feature")

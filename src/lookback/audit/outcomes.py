@@ -1,89 +1,136 @@
 """How the lists that `lookback score` wrote really did, once their labels are known."""
 
-from collections.abc import Callable
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from lookback import duck, engine
 from lookback.audit.findings import Finding, Verdict
-from lookback.history import OUTCOME, History
-from lookback.modelling.metrics import probability_quality
+from lookback.errors import LookbackError
+from lookback.modelling import metrics, versions
+from lookback.modelling.card import Card
+from lookback.modelling.encoding import STAMP
 from lookback.modelling.ranking import Ranking
-from lookback.modelling.rows import STAMP
-from lookback.modelling.saved import Card, SavedModel
+from lookback.modelling.saved import SavedModel
 from lookback.sql import DUCKDB, duckdb_path
+from lookback.studies import churn, propensity
+from lookback.tasks.labels import OUTCOME
+from lookback.tasks.publishing import differences
+from lookback.tasks.task import Task
+from lookback.tasks.views import ENDING
 from lookback.workspace import Workspace
 
 LISTS, ROWS_OF_A_LIST = 26, 20_000
-LARGE_FALL = 0.05
+LARGE_FALL = 0.05  # of the AUC
+LARGE_RISE = 0.25  # of the mean absolute error, as a share of that in the test
+NAME = "list name"
 
 
 def check(workspace: Workspace, model: SavedModel) -> Finding:
-    """A list that an earlier version wrote is judged by the horizon of the version in use."""
-    card = model.card
-    files = sorted((workspace.scores / card.name).glob("*.parquet"))[-LISTS:]
-    with duck.connect(workspace) as connection:
-        some = f"order by md5({DUCKDB.name(card.entity)}) limit {ROWS_OF_A_LIST}"
-        lists = [connection.sql(f"from {duckdb_path(file)} {some}").df() for file in files]
-    rows = []
-    if lists := [each for each in lists if len(each)]:
-        known = LABELS[card.parameters["outcome"]](workspace, card, pd.concat(lists).rename(columns={"as_of": STAMP}))
-        for (stamp, version), own in known.dropna(subset=OUTCOME).groupby([STAMP, "version"]):
-            labels, scores = own[OUTCOME].to_numpy(dtype=int), own["probability"].to_numpy()
-            ranking, odds = Ranking.of(labels, scores), probability_quality(labels, scores)
-            auc = ranking.roc_auc() if ranking.has_both_outcomes else np.nan
-            rows.append((f"{stamp:%Y-%m-%d}", version, len(own), auc, odds.mean_probability, odds.positive_rate))
+    """Each list is judged by the question of the version that wrote it, if the labels still answer that one."""
+    name, rows, obstacles = model.card.name, [], []
+    for version, lists in _lists(workspace, model.card).items():
+        try:
+            card = versions.card(workspace, name, version)
+            known = _with_outcomes(workspace, card, lists).dropna(subset=OUTCOME)
+        except LookbackError as error:
+            obstacles.append(f"The lists of version {version} were not judged. {error}")
+            continue
+        for day, own in known.groupby(NAME):
+            figures = _figures(own, is_number="mae" in card.metrics["test"])
+            rows.append({"as_of": day, "version": version, "rows": len(own), **figures, "tested": _tested(card)})
     if not rows:
-        return Finding(Verdict.SKIPPED, f"No list of {card.name} has known outcomes yet.")
-    table = pd.DataFrame(rows, columns=["as_of", "version", "rows", "roc_auc", "predicted_rate", "observed_rate"])
-    last, tested = table.iloc[-1], card.metrics["test"]["roc_auc"]
+        return Finding(Verdict.SKIPPED, " ".join([f"No list of {name} has known outcomes yet.", *obstacles]))
+    rows.sort(key=lambda row: str(row["as_of"]))
+    verdict, text = _judged(rows[-1])
+    text = " ".join([f"The list of {name} from {rows[-1]['as_of']} {text}", *obstacles])
+    return Finding(verdict, text, {f"outcomes_{name}": pd.DataFrame(rows)})
+
+
+def _lists(workspace: Workspace, card: Card) -> dict[int, pd.DataFrame]:
+    """Some rows of each of the latest, by the version that wrote them."""
+    files = sorted((workspace.scores / card.name).glob("*.parquet"))[-LISTS:]
+    by_version: dict[int, list[pd.DataFrame]] = {}
+    with duck.connect(workspace) as connection:
+        for file in files:
+            key = DUCKDB.name(connection.sql(f"from {duckdb_path(file)}").columns[0])
+            rows = connection.sql(f"from {duckdb_path(file)} order by md5({key}) limit {ROWS_OF_A_LIST}").df()
+            rows = rows.rename(columns={"as_of": STAMP, "probability": "prediction"}).assign(**{NAME: file.stem})
+            if len(rows):
+                by_version.setdefault(int(rows["version"].iloc[0]), []).append(rows)
+    return {version: pd.concat(lists) for version, lists in by_version.items()}
+
+
+def _figures(rows: pd.DataFrame, *, is_number: bool) -> dict[str, float]:
+    labels, scores = rows[OUTCOME].to_numpy(dtype=float), rows["prediction"].to_numpy()
+    if is_number:
+        return {
+            "mae": metrics.amount_quality(labels, scores).mae,
+            "predicted_mean": scores.mean(),
+            "observed_mean": labels.mean(),
+        }
+    ranking = Ranking.of(labels, scores)
+    auc = ranking.roc_auc() if ranking.has_both_outcomes else np.nan
+    return {"roc_auc": auc, "predicted_rate": scores.mean(), "observed_rate": labels.mean()}
+
+
+def _tested(card: Card) -> float:
+    test = card.metrics["test"]
+    return test["mae"] if "mae" in test else test["roc_auc"]
+
+
+def _judged(last: dict[str, Any]) -> tuple[Verdict, str]:
+    if "mae" in last:
+        return Verdict.NOTICE if last["mae"] > last["tested"] * (1 + LARGE_RISE) else Verdict.OK, (
+            f"had a mean absolute error of {last['mae']:,.3f}, against {last['tested']:,.3f} in its test. It expected "
+            f"a mean of {last['predicted_mean']:,.3f}, and saw {last['observed_mean']:,.3f}."
+        )
     if np.isnan(last["roc_auc"]):
-        text = (
-            f"The list of {card.name} from {last['as_of']} could not be judged, as all its {last['rows']:,} entities "
-            "had the same outcome. Look for events that are missing after that date."
+        return Verdict.SKIPPED, (
+            f"could not be judged, as all its {last['rows']:,} entities had the same outcome. Look for rows that are "
+            "missing since then."
         )
-        return Finding(Verdict.SKIPPED, text, {f"outcomes_{card.name}": table})
-    text = (
-        f"The list of {card.name} from {last['as_of']} had an AUC of {last['roc_auc']:.3f}, against {tested:.3f} in "
-        f"its test. It expected a rate of {last['predicted_rate']:.1%}, and saw {last['observed_rate']:.1%}."
+    return Verdict.NOTICE if last["roc_auc"] < last["tested"] - LARGE_FALL else Verdict.OK, (
+        f"had an AUC of {last['roc_auc']:.3f}, against {last['tested']:.3f} in its test. It expected a rate of "
+        f"{last['predicted_rate']:.1%}, and saw {last['observed_rate']:.1%}."
     )
-    verdict = Verdict.NOTICE if last["roc_auc"] < tested - LARGE_FALL else Verdict.OK
-    return Finding(verdict, text, {f"outcomes_{card.name}": table})
 
 
-Labelling = Callable[[Workspace, Card, pd.DataFrame], pd.DataFrame]
+def _with_outcomes(workspace: Workspace, card: Card, scores: pd.DataFrame) -> pd.DataFrame:
+    if "centroids" in card.parameters:
+        return _from_curves(workspace, card, scores)
+    task = _task(workspace, card)
+    # Who is asked about is settled by the list itself.
+    if changes := differences(card, task.definition | {"where": card.question.get("where")}):
+        raise LookbackError(f"Its question has changed: {'; '.join(changes)}.")
+    if task.horizon is None:
+        if "mae" in card.metrics["test"] and not any(task.name in str(rule.condition) for rule in card.eligibility):
+            raise LookbackError("Every row had its value already, and the model has learned from those.")
+        return scores.merge(task.labels.read().drop(columns=STAMP), on=card.entity)
+    scores = scores.assign(**{STAMP: pd.to_datetime(scores[STAMP], utc=True)})
+    stamps = list(pd.DatetimeIndex(scores[STAMP].unique()).to_pydatetime()) if task.labels.on_grid else None
+    return scores.merge(task.labels.read(stamps), on=[card.entity, STAMP])
 
 
-def _from_labels(kind: str, flag: str, *, reverse: bool = False) -> Labelling:
-    def labelled(workspace: Workspace, card: Card, scores: pd.DataFrame) -> pd.DataFrame:
-        labels = History.open(workspace, card.view.removesuffix("_features")).labels(
-            kind, flag, card.parameters["horizon"]
-        )
-        known = (
-            engine.session(workspace).createDataFrame(scores).join(labels, [card.entity, STAMP]).toArrow().to_pandas()
-        )
-        return known.assign(**{OUTCOME: 1 - known[OUTCOME]}) if reverse else known
-
-    return labelled
+def _task(workspace: Workspace, card: Card) -> Task:
+    """As the workspace now has it. A study's has the card's horizon."""
+    if card.question.get("labels") == card.name:
+        return Task.open(card.name, workspace)
+    source, outcome, horizon = card.view.removesuffix(ENDING), card.parameters["outcome"], card.parameters["horizon"]
+    if outcome == "cancellation":
+        return churn.task(workspace, source, horizon)
+    return propensity.task(workspace, source, horizon=horizon, outcome=propensity.Outcome(outcome), also=[])
 
 
 def _from_curves(workspace: Workspace, card: Card, scores: pd.DataFrame) -> pd.DataFrame:
     from lookback.studies.fad import labels
 
     spark = engine.session(workspace)
-    curves = spark.table(card.view.removesuffix("_features") + "_curves")
+    curves = spark.table(card.view.removesuffix(ENDING) + "_curves")
     known = spark.createDataFrame(scores).join(curves, card.entity).toArrow().to_pandas()
     if known.empty:
         return known.assign(**{OUTCOME: 0})
     shapes = np.array(card.parameters["centroids"]), card.parameters["fad_clusters"]
     marks = labels.label(np.stack(known["curve"].tolist()), known["total_sales"].to_numpy(), *shapes)
     return known.assign(**{OUTCOME: marks.is_fad})
-
-
-LABELS: dict[str, Labelling] = {
-    "purchase": _from_labels("labels", "purchase_flag"),
-    "lapse": _from_labels("labels", "purchase_flag", reverse=True),
-    "cancellation": _from_labels("churn_labels", "cancelled"),
-    "fad": _from_curves,
-}

@@ -13,7 +13,7 @@ from lookback.progress import step
 from lookback.reports.page import Report
 from lookback.store import lineage
 from lookback.store.repo import open_store
-from lookback.studies.publishing import publishing
+from lookback.tasks.publishing import publishing
 from lookback.warehouse import dbt
 from lookback.workspace import Workspace
 

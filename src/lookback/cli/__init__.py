@@ -5,11 +5,11 @@ import gc
 
 import typer
 
-from lookback.cli import augment, checks, data, engine, models, simulate, sources, workspace
+from lookback.cli import augment, checks, data, engine, models, simulate, sources, tasks, workspace
 from lookback.progress import plain_errors
 
 app = typer.Typer(
-    help="From a file of orders to leak-free features, an honestly evaluated model and online scores.",
+    help="Ask a question of your data, and get leak-free features, an honestly tested model and online scores.",
     no_args_is_help=True,
     add_completion=False,
     pretty_exceptions_enable=False,
@@ -17,6 +17,7 @@ app = typer.Typer(
 app.add_typer(workspace.app)
 app.add_typer(data.app)
 app.add_typer(sources.app)
+app.add_typer(tasks.app)
 app.add_typer(models.app)
 app.add_typer(checks.app)
 app.add_typer(augment.app)

@@ -1,47 +1,33 @@
-"""The commands that train models and score with them."""
+"""The commands that score with saved models."""
 
-import runpy
-import sys
 from pathlib import Path
 from typing import Annotated
 
-from typer import Argument, Context, Option, Typer
+from typer import Argument, Option, Typer
 
-from lookback.errors import LookbackError
 from lookback.progress import console
 from lookback.workspace import Workspace
 
 app = Typer()
 
 
-@app.command(context_settings={"allow_extra_args": True, "allow_interspersed_args": False})
-def train(context: Context, study: Annotated[str, Argument(help="A script of training/, such as propensity.")]) -> None:
-    """Run a study, and write its report and model. `lookback train STUDY --help` lists its options."""
-    from lookback.workspace import shipped
-
-    workspace = Workspace.find()
-    shipped.update(workspace)
-    scripts = {path.stem: path for path in sorted(workspace.training.glob("*.py"))}
-    if study not in scripts:
-        raise LookbackError(f"There is no study {study!r} in training/. Choose from: {', '.join(scripts)}.")
-    sys.argv = [str(scripts[study]), *context.args]
-    runpy.run_path(str(scripts[study]), run_name="__main__")
-
-
 @app.command()
 def score(
-    model: Annotated[str, Argument(help="A saved model, such as propensity_orders.")],
+    model: Annotated[str, Argument(help="A saved model, such as a task's.")],
     out: Annotated[Path, Option(metavar="FILE", help="Where to write the list: a .csv or .parquet file.")],
     on: Annotated[
         str | None, Option(metavar="FILE|DATASET", help="For the model transfer: the customers to rank.")
+    ] = None,
+    reasons: Annotated[
+        bool | None, Option("--reasons/--no-reasons", help="Whether each score has its three main reasons.")
     ] = None,
 ) -> None:
     """Rank all eligible entities as of the latest closed period."""
     from lookback.scoring import batch
 
-    top = batch.score(Workspace.find(), model, out, on)
+    top = batch.score(Workspace.find(), model, out, on, reasons=reasons)
     if len(top):
-        shown = top.drop(columns=["reason_2", "reason_3"], errors="ignore")
+        shown = top.drop(columns=["decile", "as_of", "reason_2", "reason_3"], errors="ignore")
         console.print(shown.to_string(index=False, float_format="{:,.3f}".format))
     console.print(f"The whole list is in {out}.")
 

@@ -1,55 +1,73 @@
-"""Fitting MLlib models on the engine, several at a time, with results that depend on the rows and the seed alone."""
+"""Fitting several models at a time, with results that depend on the rows and the seed alone."""
 
 import hashlib
+import os
 import shutil
-from collections.abc import Collection, Iterator
+from collections.abc import Callable, Collection, Iterable
 from concurrent.futures import Future, ThreadPoolExecutor, wait
-from contextlib import contextmanager, suppress
+from contextlib import suppress
+from functools import partial
+from importlib.metadata import version
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import orjson
-import pyarrow as pa
-import pyarrow.parquet as pq
-import pyspark
-from pyspark import inheritable_thread_target
-from pyspark.errors import PySparkException
-from pyspark.ml.functions import array_to_vector
-from pyspark.sql import DataFrame, SparkSession
-from pyspark.sql.functions import col
 
-from lookback.errors import LookbackError
-from lookback.files import replacing, scratch
-from lookback.modelling.export import export
+from lookback import engine
+from lookback.files import replacing
+from lookback.modelling.estimators import to_predictor
+from lookback.modelling.inputs import Inputs
 from lookback.modelling.learners import Learner
 from lookback.modelling.parts import plain, restored
 from lookback.modelling.predictors import Predictor
 from lookback.modelling.rows import Rows
-from lookback.sql import spark_path
+from lookback.workspace import Workspace
 
-FITS_AT_ONCE = 6
+if TYPE_CHECKING:
+    from pyspark.sql import SparkSession
+
+FITS_ON_THE_ENGINE = 6
+FITS_IN_PROCESS = 4
+PATIENCE = 30  # trees that do not improve the validation loss, after which no more are added
 
 
 class Fitter:
     """Use it in a `with` block. Leaving the block stops the fits that are still running."""
 
-    def __init__(self, spark: SparkSession, shared: Path, seed: int, memory: Path | None = None) -> None:
-        """`shared` is a folder that both this process and the engine can reach.
+    def __init__(self, spark: "SparkSession | None", shared: Path, seed: int, memory: Path | None = None) -> None:
+        """`shared` is a folder that both this process and the engine can reach. Only MLlib's learners need `spark`.
 
-        Finished fits are kept in `memory`, so a run that was interrupted repeats none of them.
+        Their finished fits are kept in `memory`, so a run that was interrupted repeats none of them.
         """
-        self.spark, self._shared, self._seed, self._memory = spark, shared, seed, memory
-        self._threads = ThreadPoolExecutor(FITS_AT_ONCE)
+        self.spark, self.seed, self._shared, self._memory = spark, seed, shared, memory
+        cores = os.cpu_count() or 1
+        self._engine_threads = ThreadPoolExecutor(FITS_ON_THE_ENGINE)
+        self._own_threads = ThreadPoolExecutor(min(FITS_IN_PROCESS, cores))
+        self._cores_of_a_fit = max(cores // FITS_IN_PROCESS, 1)
         self._fits: dict[str, Future[Predictor]] = {}
 
+    @classmethod
+    def of(cls, workspace: Workspace, learners: Iterable[Learner], seed: int) -> "Fitter":
+        """It starts the engine only if one of these learners needs it."""
+        needs_engine = any(learner.is_mllib for learner in learners)
+        return cls(engine.session(workspace) if needs_engine else None, workspace.data, seed)
+
     def __enter__(self) -> "Fitter":
+        from threadpoolctl import threadpool_limits
+
+        # The fits are what runs in parallel, and a sum over several threads would depend on their number.
+        self._limits = threadpool_limits(1, user_api="blas")
         return self
 
     def __exit__(self, *error: object) -> None:
-        self._threads.shutdown(wait=False, cancel_futures=True)
+        self._limits.restore_original_limits()
+        for threads in (self._engine_threads, self._own_threads):
+            threads.shutdown(wait=False, cancel_futures=True)
         # A fit is many Spark jobs, and an interrupt that falls between two of them is missed.
-        while running := [fit for fit in self._fits.values() if not fit.done()]:
+        while self.spark and (running := [fit for fit in self._fits.values() if not fit.done()]):
+            from pyspark.errors import PySparkException
+
             with suppress(PySparkException):
                 self.spark.interruptAll()
             wait(running, timeout=1)
@@ -62,80 +80,72 @@ class Fitter:
         target: np.ndarray | None = None,
         weights: np.ndarray | None = None,
         without: Collection[str] = (),
+        validation: Rows | None = None,
     ) -> Future[Predictor]:
         """Begin to fit `target`, by default the labels. The predictor takes all of `rows.features`, used or not.
 
-        A fit that is asked for twice runs once.
+        `validation` is for a learner that stops early. An MLlib fit that is asked for twice runs once.
         """
-        columns = [index for index, name in enumerate(rows.features) if name not in without]
-        targets = {"label": rows.labels if target is None else target} | (
-            {} if weights is None else {"weight": weights}
-        )
-        recipe = learner.estimator.__name__, learner.parameters, learner.preprocess.__name__, columns, self._seed
-        digest = hashlib.sha256(repr((recipe, rows.matrix.shape, [*targets], pyspark.__version__)).encode())
-        for array in (rows.matrix, *targets.values()):
+        target = rows.labels if target is None else target
+        inputs = partial(Inputs.of, learner, rows, target=target, weights=weights, without=without)
+        estimator = learner.make()  # imported here, as two threads that import one package can deadlock
+        if not learner.is_mllib:
+            return self._own_threads.submit(self._fit_here, learner, estimator, inputs, validation)
+
+        from pyspark import inheritable_thread_target
+
+        from lookback.modelling import mllib
+
+        spark = self.spark
+        if spark is None:
+            raise ValueError(f"{learner.name} runs on the engine, and this Fitter has no session.")
+
+        def fit() -> Predictor:
+            return mllib.fit(spark, estimator, inputs(), shared=self._shared, seed=self.seed)
+
+        used = [name for name in rows.used if name not in without]
+        recipe = type(estimator).__name__, learner.parameters, learner.preprocess.__name__, bool(learner.select), used
+        digest = hashlib.sha256(repr((recipe, rows.matrix.shape, self.seed, version("pyspark"))).encode())
+        for array in (rows.matrix, target, *([] if weights is None else [weights])):
             digest.update(np.ascontiguousarray(array, dtype=np.float64).data)
         if (key := digest.hexdigest()) not in self._fits:
-            fit = inheritable_thread_target(self.spark)(self._recall_or_fit)
-            self._fits[key] = self._threads.submit(fit, key, learner, rows.matrix, targets, columns)
+            recall_or_fit = inheritable_thread_target(spark)(self._recall_or_fit)
+            self._fits[key] = self._engine_threads.submit(recall_or_fit, key, fit)
         return self._fits[key]
+
+    def require_engine(self) -> None:
+        """Stop if the engine that it uses has."""
+        if self.spark:
+            engine.require_alive(self.spark)
 
     def forget(self) -> None:
         """Empty the memory, once there is nothing left to resume."""
         if self._memory:
             shutil.rmtree(self._memory, ignore_errors=True)
 
-    def _recall_or_fit(self, key: str, *task: Any) -> Predictor:
+    def _recall_or_fit(self, key: str, fit: Callable[[], Predictor]) -> Predictor:
         if self._memory is None:
-            return self._fit(*task)
+            return fit()
         if (kept := self._memory / f"{key}.json").exists():
             return restored(orjson.loads(kept.read_bytes()))
-        predictor = self._fit(*task)
+        predictor = fit()
         with replacing(kept) as draft:
             draft.write_bytes(orjson.dumps(plain(predictor)))
         return predictor
 
-    def _fit(
-        self, learner: Learner, matrix: np.ndarray, targets: dict[str, np.ndarray], columns: list[int]
+    def _fit_here(
+        self, learner: Learner, estimator: Any, prepare: Callable[[], Inputs], validation: Rows | None
     ) -> Predictor:
-        preprocessing = learner.preprocess(matrix, columns)
-        if not len(preprocessing.sources):
-            raise LookbackError(
-                f"No feature varies among the {len(matrix):,} rows to learn from, so there is no {learner.name} "
-                "to fit. Load more customers or a longer history."
-            )
-        estimator = learner.estimator(**learner.parameters)
-        if estimator.hasParam("seed"):
-            estimator.setSeed(self._seed)
-        if "weight" in targets:
-            estimator.setWeightCol("weight")
-        with scratch(self._shared) as folder:
-            frame = spark_frame(self.spark, preprocessing(matrix), folder / "rows.parquet", **targets)
-            with fitted(estimator, frame) as model:
-                return export(model, preprocessing, matrix, folder / "model")
-
-
-def spark_frame(spark: SparkSession, inputs: np.ndarray, file: Path, **numbers: np.ndarray) -> DataFrame:
-    """`features` and the `numbers`, such as `label`, in one partition and in the order given.
-
-    MLlib seeds its bagging and binning by partition, and adds up partitions' sums in the order that they finish.
-    """
-    vectors = pa.FixedSizeListArray.from_arrays(inputs.ravel(), inputs.shape[1])
-    columns = {name: values.astype(np.float64) for name, values in numbers.items()}
-    pq.write_table(pa.table({"row": np.arange(len(inputs)), "inputs": vectors, **columns}), file)
-    schema = ", ".join(["row bigint", "inputs array<double>", *(f"{name} double" for name in numbers)])
-    ordered = spark.read.schema(schema).parquet(spark_path(file)).coalesce(1).sortWithinPartitions("row")
-    return ordered.select(array_to_vector(col("inputs")).alias("features"), *numbers)
-
-
-@contextmanager
-def fitted(estimator: Any, frame: DataFrame) -> Iterator[Any]:
-    """The fitted model, for the length of the block."""
-    model = estimator.fit(frame)
-    try:
-        yield model
-    finally:
-        # Left to the garbage collector, a model calls the engine as Python exits, and that call never returns.
-        vars(model).pop("_summary", None)
-        model.__del__()
-        model._java_obj = None
+        inputs = prepare()
+        for name, value in estimator.get_params().items():
+            if name.endswith("random_state") and value is None:
+                estimator.set_params(**{name: self.seed})
+        options: dict[str, Any] = {} if inputs.weights is None else {"sample_weight": inputs.weights}
+        if learner.stops_early:
+            estimator.set_params(n_jobs=self._cores_of_a_fit)
+        if learner.stops_early and validation:
+            estimator.set_params(early_stopping_round=PATIENCE)
+            labels = validation.labels if learner.least_target is None else validation.labels.clip(learner.least_target)
+            options |= {"eval_X": inputs.preprocessing(validation.matrix), "eval_y": labels}
+        estimator.fit(inputs.values, inputs.target, **options)
+        return to_predictor(estimator, inputs.preprocessing, inputs.matrix, inputs.values)

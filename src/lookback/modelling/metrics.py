@@ -1,6 +1,6 @@
 """The figures by which models are judged."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from datetime import datetime
 
@@ -8,9 +8,12 @@ import numpy as np
 import pandas as pd
 from sklearn import metrics
 
-from lookback.modelling.intervals import Estimate, resampled_weights
-from lookback.modelling.ranking import Ranking, deciles, places
+from lookback.modelling.intervals import Estimate, Figures, bootstrap
+from lookback.modelling.ranking import Order, Ranking, deciles
 from lookback.modelling.rows import Rows
+
+MOST_NEGATIVE_SHARE = 0.05  # of an amount's labels, such as sales net of returns
+TWEEDIE_POWER = 1.3
 
 
 @dataclass(frozen=True)
@@ -61,20 +64,56 @@ class AmountQuality:
 
 
 def mean_auc(rows: Rows, scores: np.ndarray) -> float:
-    return float(np.mean([Ranking.of(rows.labels[at], scores[at]).roc_auc() for at in rows.rankable_dates().values()]))
+    return float(np.mean([Ranking.of(rows.labels[at], scores[at]).roc_auc() for at in rows.rankable_lists().values()]))
+
+
+def average_precision(rows: Rows, scores: np.ndarray) -> float:
+    """Of all dates together."""
+    return Ranking.of(rows.labels, scores).pr_auc()
+
+
+def is_amount(labels: np.ndarray) -> bool:
+    """Whether numbers are like sales or counts: hardly ever below 0, and so fit for a logarithmic link."""
+    return bool((labels < 0).mean() <= MOST_NEGATIVE_SHARE and labels.mean() > 0)
+
+
+def loss(labels: np.ndarray, scores: np.ndarray) -> float:
+    """Log loss for a yes or no, Tweedie deviance for an amount, and the squared error for any other number."""
+    if labels.dtype.kind != "f":
+        return float(metrics.log_loss(labels, scores.clip(0, 1), labels=[0, 1]))
+    if not is_amount(labels):
+        return float(metrics.mean_squared_error(labels, scores))
+    positive = scores.clip(min=labels.mean() / 1000)  # a learner without a logarithmic link may say 0 or less
+    return float(metrics.mean_tweedie_deviance(labels.clip(min=0), positive, power=TWEEDIE_POWER))
+
+
+def usual_merit(rows: Rows) -> Callable[[Rows, np.ndarray], float]:
+    return (lambda held, scores: -loss(held.labels, scores)) if rows.is_regression else mean_auc
+
+
+def compare_errors(rows: Rows, scores: Mapping[str, np.ndarray], seed: int) -> dict[str, Estimate]:
+    """Each forecast's mean absolute error less the first one's, on the same resamples of entities."""
+    errors = np.abs(np.array(list(scores.values())) - rows.labels)
+
+    def figures_of(among: np.ndarray) -> Figures:
+        behind = (errors - errors[0])[:, among]
+        return lambda weights: behind @ weights / weights.sum()
+
+    observed, resampled = bootstrap(rows, figures_of, seed)
+    return {name: Estimate.of(observed[i], resampled[:, i]) for i, name in enumerate(scores)}
 
 
 def compare_rankings(rows: Rows, scores: Mapping[str, np.ndarray], seed: int) -> dict[str, RankingQuality]:
     """Judge several scorers on the same rows and the same resamples of entities."""
-    dates = rows.rankable_dates()
-    orders = [[(rows.labels[at], places(each[at]), at) for at in dates.values()] for each in scores.values()]
+    dates = rows.rankable_lists()
 
-    def figures(weights: np.ndarray) -> np.ndarray:
+    def figures_of(among: np.ndarray) -> Figures:
         """scorers x dates x (ROC AUC, PR AUC, lift)"""
-        return np.array([[_figures(Ranking.weighted(y, p, weights[at])) for y, p, at in each] for each in orders])
+        lists, place_among = [at[among[at]] for at in dates.values()], np.cumsum(among) - 1
+        orders = [[(Order(rows.labels[at], own[at]), place_among[at]) for at in lists] for own in scores.values()]
+        return lambda weights: np.array([[_figures(order.ranking(weights[at])) for order, at in own] for own in orders])
 
-    observed = figures(np.ones(len(rows)))
-    resampled = np.array([figures(weights) for weights in resampled_weights(rows.units, seed)])
+    observed, resampled = bootstrap(rows, figures_of, seed)
     means, resampled_means = observed.mean(axis=1), np.ma.masked_invalid(resampled).mean(axis=2).filled(np.nan)
     return {
         name: RankingQuality(
@@ -110,7 +149,7 @@ def probability_quality(labels: np.ndarray, probabilities: np.ndarray) -> Probab
     bins = reliability(labels, probabilities)
     return ProbabilityQuality(
         brier=float(metrics.brier_score_loss(labels, probabilities)),
-        log_loss=float(metrics.log_loss(labels, probabilities.clip(0, 1), labels=[0, 1])),
+        log_loss=loss(labels, probabilities),
         ece=float(np.average((bins["predicted"] - bins["observed"]).abs(), weights=bins["rows"])),
         mean_probability=float(probabilities.mean()),
         positive_rate=float(labels.mean()),
@@ -161,7 +200,7 @@ def amount_quality(actual: np.ndarray, predicted: np.ndarray) -> AmountQuality:
 def decile_table(rows: Rows, probabilities: np.ndarray, expected_amounts: np.ndarray | None = None) -> pd.DataFrame:
     """Each date's list is cut into tenths as a scored file is, and the same tenths of all dates are taken together."""
     tenth = np.empty(len(rows), dtype=int)
-    for at in rows.dates().values():
+    for at in rows.lists().values():
         tenth[at[np.argsort(-probabilities[at], kind="stable")]] = deciles(len(at))
     columns = {"predicted_rate": probabilities, "observed_rate": rows.labels}
     if expected_amounts is not None and rows.amounts is not None:
@@ -177,7 +216,13 @@ def decile_table(rows: Rows, probabilities: np.ndarray, expected_amounts: np.nda
 
 def feature_summary(rows: Rows) -> pd.DataFrame:
     percentiles = [0.001, 0.01, 0.05, 0.1, 0.2, 0.25, 0.3, 0.4, 0.5, 0.6, 0.7, 0.75, 0.8, 0.9, 0.95, 0.99, 0.999]
-    values = pd.DataFrame(np.where(np.isfinite(rows.matrix), rows.matrix, np.nan), columns=list(rows.features))
-    summary = values.describe(percentiles).T.astype({"count": int})
-    summary.insert(1, "null_share", values.isna().mean())
-    return summary.rename_axis("feature").reset_index()
+    shares = {"min": 0.0, **{f"{100 * share:g}%": share for share in percentiles}, "max": 1.0}
+    described = []
+    for name in (name for name in rows.used if name not in rows.categories):
+        known = np.sort(rows.column(name)[np.isfinite(rows.column(name))])
+        row = {"feature": name, "count": len(known), "null_share": 1 - len(known) / len(rows)}
+        if len(known):
+            row |= {"mean": known.mean(), "std": known.std(ddof=1) if len(known) > 1 else np.nan}
+            row |= zip(shares, np.interp(list(shares.values()), np.linspace(0, 1, len(known)), known), strict=True)
+        described.append(row)
+    return pd.DataFrame(described, columns=["feature", "count", "null_share", "mean", "std", *shares])

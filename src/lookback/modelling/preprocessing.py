@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 CLIP_QUANTILES = (0.001, 0.999)
+ROWS_FOR_QUANTILES = 20_000
 RANK_VARIANCE = 1 / 12
 
 
@@ -106,7 +107,8 @@ class Encoded(Filled):
         values = super().__call__(matrix)
         for i, (column, table) in enumerate(zip(self.columns, self.tables, strict=True)):
             if len(table):
-                known = np.isfinite(matrix[:, column])
+                known = matrix[:, column] >= 0  # a value that was never seen counts as a null
+                values[:, i] = self.fill[i]
                 values[known, i] = table[matrix[known, column].astype(int)]
         return values.astype(np.float32).astype(np.float64)
 
@@ -143,10 +145,11 @@ def min_max(matrix: np.ndarray, columns: Sequence[int]) -> Scaled:
 def standardized(matrix: np.ndarray, columns: Sequence[int]) -> Standardized:
     """Nulls become the median. Columns and flags that never vary are left out."""
     chosen = np.array(columns)
-    known = np.isfinite(matrix[:, chosen])
+    known = np.isfinite(matrix).take(chosen, axis=1)
     flagged = chosen[known.any(axis=0) & ~known.all(axis=0)]
-    chosen = chosen[known.any(axis=0)]
-    values = np.where(np.isfinite(matrix[:, chosen]), matrix[:, chosen], np.nan)
+    values = matrix[:: 1 + len(matrix) // ROWS_FOR_QUANTILES].take(chosen, axis=1)
+    has_values = np.isfinite(values).any(axis=0)
+    chosen, values = chosen[has_values], np.where(np.isfinite(values), values, np.nan)[:, has_values]
     low, high, median = np.nanquantile(values, [*CLIP_QUANTILES, 0.5], axis=0).reshape(3, -1)
     logs = _signed_log(np.where(np.isnan(values), median, values).clip(low, high))
     varies = ~np.isclose(low, high, rtol=1e-9, atol=0)

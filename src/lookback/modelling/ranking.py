@@ -1,21 +1,22 @@
 """How well scores order one set of rows. Rows with equal scores share their places."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
 
 @dataclass(frozen=True)
 class Offer:
-    """An attempt to keep a customer: its cost, the value of one who is kept, and the share of leavers that it keeps."""
+    """A contact: its cost, the value of a yes or of one unit, and the share of that value which the contact wins."""
 
-    cost: float = 10
+    cost: float = 2
     value: float = 100
     success: float = 0.2
 
     @property
     def break_even(self) -> float:
-        """The probability of leaving from which it pays."""
+        """The score from which it pays."""
         return self.cost / (self.value * self.success)
 
 
@@ -28,18 +29,13 @@ class Ranking:
 
     @classmethod
     def of(cls, labels: np.ndarray, scores: np.ndarray) -> "Ranking":
-        return cls.weighted(labels, places(scores), np.ones(len(labels)))
-
-    @classmethod
-    def weighted(cls, labels: np.ndarray, places: np.ndarray, weights: np.ndarray) -> "Ranking":
-        """A bootstrap reweights the same order hundreds of times, which scikit-learn would sort anew each time."""
-        return cls(*(np.bincount(places + 1, weights * (labels == label)).cumsum() for label in (1, 0)))
+        return Order(labels, scores).ranking(np.ones(len(labels)))
 
     @property
     def has_both_outcomes(self) -> bool:
         return bool(self.positives[-1] and self.negatives[-1])
 
-    @property
+    @cached_property
     def recall(self) -> np.ndarray:
         return self.positives / self.positives[-1]
 
@@ -89,6 +85,21 @@ class Ranking:
 
     def pr_curve(self, recalls: np.ndarray) -> np.ndarray:
         return self.precision[np.searchsorted(self.recall, recalls).clip(min=1)]
+
+
+class Order:
+    """A bootstrap reweights the same order hundreds of times, which scikit-learn would sort anew each time."""
+
+    def __init__(self, labels: np.ndarray, scores: np.ndarray) -> None:
+        place = places(scores)
+        # Neighbouring scores with only negative rows lie on one straight line of every curve, and count as one.
+        has_positive = np.bincount(place, labels) > 0
+        steps = np.cumsum(has_positive | np.concatenate([[True], has_positive[:-1]]))
+        self._size = steps.max(initial=0) + 1
+        self._cells = steps[place] + self._size * (labels == 0)
+
+    def ranking(self, weights: np.ndarray) -> Ranking:
+        return Ranking(*np.bincount(self._cells, weights, 2 * self._size).reshape(2, -1).cumsum(axis=1))
 
 
 def places(scores: np.ndarray) -> np.ndarray:

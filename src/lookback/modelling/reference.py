@@ -17,12 +17,17 @@ class Reference:
     shares: tuple[np.ndarray, ...]  # of the rows in each bin, with the nulls last
 
     @classmethod
-    def of(cls, entities: np.ndarray, stamps: np.ndarray, matrix: np.ndarray, scores: np.ndarray) -> "Reference":
-        """Beside rows at random, the probes have each feature's extremes, so one that is nearly always 0 shows too."""
+    def of(
+        cls, entities: np.ndarray, stamps: np.ndarray, matrix: np.ndarray, *, sample: np.ndarray, scores: np.ndarray
+    ) -> "Reference":
+        """Beside rows at random, the probes have each feature's extremes, so one that is nearly always 0 shows too.
+
+        The deciles are those of `sample`, which is some rows of the matrix, and of their `scores`.
+        """
         known = np.nan_to_num(matrix)
         some = np.random.default_rng(0).permutation(len(matrix))[:PROBES]
         probes = np.unique(np.concatenate([some, known.argmax(axis=0), known.argmin(axis=0)]))
-        columns = [*matrix.T, scores]
+        columns = [*sample.T, scores]
         edges = tuple(map(_deciles, columns))
         return cls(tuple(entities[probes]), stamps[probes], matrix[probes], edges, tuple(map(_shares, columns, edges)))
 

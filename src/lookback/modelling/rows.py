@@ -7,58 +7,67 @@ from datetime import datetime
 import numpy as np
 import pandas as pd
 
-STAMP = "event_timestamp"
+from lookback.modelling.encoding import STAMP, Encoding
 
-Codes = Mapping[str, Mapping[str, int]]
+FEWEST_ROWS_OF_A_LIST = 10
+MOST_LISTS = 100
 
 
 @dataclass(frozen=True)
 class Rows:
-    """Sorted by stamp and entity, so that nothing learned from them depends on the order in which they arrived."""
+    """In an order of their own, so that nothing learned from them depends on the order in which they arrived."""
 
     entities: np.ndarray
     stamps: pd.DatetimeIndex
     features: tuple[str, ...]
     matrix: np.ndarray  # rows x features, float64, NaN for null
-    labels: np.ndarray  # 0 or 1
+    labels: np.ndarray  # whole numbers 0 or 1 for a yes or no, and floats for a number
     amounts: np.ndarray | None = None
     groups: np.ndarray | None = None  # entities of one group are copies of each other
     code: Mapping[str, str] = field(default_factory=dict)  # each view's digest when the rows were retrieved
+    categories: frozenset[str] = frozenset()  # the features whose numbers are codes
+    unused: frozenset[str] = (
+        frozenset()
+    )  # those that no model may learn from, such as one that only says who is eligible
 
     @classmethod
     def of(
-        cls,
-        frame: pd.DataFrame,
-        entity: str,
-        features: Sequence[str],
-        label: str,
-        amount: str | None = None,
-        group: str | None = None,
+        cls, frame: pd.DataFrame, entity: str, features: Sequence[str], label: str, amount: str | None = None
     ) -> "Rows":
+        """From a frame of numbers with a label of 0 or 1, sorted by stamp and entity."""
         frame = frame.sort_values([STAMP, entity])
         return cls(
             entities=frame[entity].to_numpy(),
             stamps=pd.DatetimeIndex(pd.to_datetime(frame[STAMP], utc=True)),
             features=tuple(features),
-            matrix=feature_matrix(frame, features),
+            matrix=Encoding(features).of_frame(frame),
             labels=frame[label].to_numpy(dtype=np.int64),
             amounts=frame[amount].to_numpy(dtype=np.float64) if amount else None,
-            groups=frame[group].to_numpy() if group else None,
         )
 
     @classmethod
     def joined(cls, parts: Sequence["Rows"]) -> "Rows":
         """One after the other, without amounts or groups."""
-        return cls(
+        return replace(
+            parts[0],
             entities=np.concatenate([part.entities for part in parts]),
             stamps=parts[0].stamps.append([part.stamps for part in parts[1:]]),
-            features=parts[0].features,
             matrix=np.concatenate([part.matrix for part in parts]),
             labels=np.concatenate([part.labels for part in parts]),
+            amounts=None,
+            groups=None,
         )
 
     def __len__(self) -> int:
         return len(self.labels)
+
+    @property
+    def is_regression(self) -> bool:
+        return self.labels.dtype.kind == "f"
+
+    @property
+    def used(self) -> list[str]:
+        return [name for name in self.features if name not in self.unused]
 
     @property
     def units(self) -> np.ndarray:
@@ -71,7 +80,7 @@ class Rows:
     def column(self, feature: str) -> np.ndarray:
         return self.matrix[:, self.features.index(feature)]
 
-    def where(self, keep: np.ndarray) -> "Rows":
+    def where(self, keep: np.ndarray | slice) -> "Rows":
         return replace(
             self,
             entities=self.entities[keep],
@@ -82,19 +91,26 @@ class Rows:
             groups=None if self.groups is None else self.groups[keep],
         )
 
+    def about(self, count: int) -> "Rows":
+        """At most so many, evenly spread."""
+        return self.where(slice(None, None, 1 + (len(self) - 1) // count)) if len(self) > count else self
+
     def at(self, stamps: Collection[datetime]) -> "Rows":
         return self.where(self.stamps.isin(stamps))
 
     def dates(self) -> dict[datetime, np.ndarray]:
         """The positions of each stamp's rows."""
-        return {stamp.to_pydatetime(): np.flatnonzero(self.stamps == stamp) for stamp in self.stamps.unique()}
+        places, stamps = self.stamps.factorize(sort=True)
+        positions = np.split(np.argsort(places, kind="stable"), np.bincount(places).cumsum()[:-1])
+        return dict(zip(stamps.to_pydatetime(), positions, strict=False))
 
-    def rankable_dates(self) -> dict[datetime, np.ndarray]:
-        """The same, for the stamps that have both outcomes. At any other, no order is better than another."""
-        return {stamp: at for stamp, at in self.dates().items() if 0 < self.labels[at].sum() < len(at)}
+    def lists(self) -> dict[datetime, np.ndarray]:
+        """The rows that are ranked against each other: those of one stamp, or all where few rows share a stamp."""
+        count = self.stamps.nunique()
+        if count > MOST_LISTS or count * FEWEST_ROWS_OF_A_LIST > len(self) > 0:
+            return {self.stamps.min().to_pydatetime(): np.arange(len(self))}
+        return self.dates()
 
-
-def feature_matrix(frame: pd.DataFrame, features: Sequence[str], codes: Codes | None = None) -> np.ndarray:
-    """`codes` has a number for each known value of each category. Any other value is null."""
-    coded = {name: frame[name].map(of) for name, of in (codes or {}).items()}
-    return frame[list(features)].assign(**coded).astype(np.float64).to_numpy()
+    def rankable_lists(self) -> dict[datetime, np.ndarray]:
+        """Those that have both outcomes. In any other, no order is better than another."""
+        return {stamp: rows for stamp, rows in self.lists().items() if 0 < self.labels[rows].sum() < len(rows)}

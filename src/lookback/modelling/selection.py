@@ -1,102 +1,214 @@
-"""Choosing and calibrating a classifier. Nothing here is given the test rows."""
+"""Choosing among learners, and fitting the choice again. Nothing here is given the test rows."""
 
-from collections.abc import Collection, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Collection, Iterator, Sequence
+from concurrent.futures import Future
+from dataclasses import dataclass, replace
+from datetime import timedelta
+from functools import cached_property
 
+import numpy as np
+
+from lookback.modelling import metrics
 from lookback.modelling.calibration import Calibration
 from lookback.modelling.fitting import Fitter
 from lookback.modelling.learners import Learner
-from lookback.modelling.metrics import best_f1_threshold, mean_auc, probability_quality
-from lookback.modelling.predictors import Average
+from lookback.modelling.predictors import Average, Predictor
+from lookback.modelling.ranges import Range
 from lookback.modelling.rows import Rows
+from lookback.modelling.trees import Trees
+
+ROWS_TO_CALIBRATE_ON = 50_000
+
+Merit = Callable[[Rows, np.ndarray], float]  # of scores for these rows: the higher, the better
+
+
+@dataclass(frozen=True)
+class Fold:
+    train: Rows
+    validation: Rows
+
+    @classmethod
+    def each(cls, rows: Rows, folds: np.ndarray) -> list["Fold"]:
+        """For cross-validation. `folds` has each row's."""
+        return [cls(rows.where(folds != fold), rows.where(folds == fold)) for fold in np.unique(folds)]
 
 
 @dataclass(frozen=True)
 class Candidate:
-    """One learner or the average of several, fitted on the training rows."""
+    """One learner or the average of several, fitted on each fold's training rows and judged on its validation rows."""
 
     learners: tuple[Learner, ...]
     without: tuple[str, ...]
-    model: Average
-    train_auc: float
-    validation_auc: float
-    validation_log_loss: float
+    models: tuple[Average, ...]
+    scores: tuple[np.ndarray, ...]
+    merits: tuple[float, ...]
 
     @property
     def name(self) -> str:
-        names = " and ".join(learner.name for learner in self.learners)
-        return names if len(self.learners) == 1 else f"average of {names}"
+        *others, last = (learner.name for learner in self.learners)
+        return f"average of {', '.join(others)} and {last}" if others else last
+
+    @property
+    def merit(self) -> float:
+        return float(np.mean(self.merits))
 
 
 @dataclass(frozen=True)
 class Choice:
+    """The best candidate, and what its scores of rows that it had not learned from say."""
+
     best: Candidate
     candidates: tuple[Candidate, ...]
+    folds: tuple[Fold, ...]
+
+    @cached_property
+    def labels(self) -> np.ndarray:
+        return np.concatenate([fold.validation.labels for fold in self.folds])
+
+    @cached_property
+    def calibration(self) -> Calibration:
+        return Calibration.fit(np.concatenate(self.best.scores), self.labels)
+
+    @cached_property
+    def threshold(self) -> float:
+        """The probability with the best F1."""
+        return metrics.best_f1_threshold(self.labels, self.calibration(np.concatenate(self.best.scores)))
 
 
 @dataclass(frozen=True)
-class Classifier:
-    choice: Choice
+class Fitted:
+    """A classifier with its calibration, or a regressor with its interval."""
+
     model: Average
-    calibration: Calibration
-    threshold: float
+    calibration: Calibration | None
+    interval: Range | None
+
+    def __call__(self, matrix: np.ndarray) -> np.ndarray:
+        return self.calibration(self.model(matrix)) if self.calibration else self.model(matrix)
 
 
 def choose(
     fitter: Fitter,
-    train: Rows,
-    validation: Rows,
+    folds: Sequence[Fold],
+    learners: Sequence[Learner],
     *,
-    quick: Sequence[Learner],
-    slow: Sequence[Learner] = (),
-    doubtful: Collection[str] = (),
+    merit: Merit | None = None,
+    without: Collection[str] = (),
+    optional: Collection[str] = (),
 ) -> Choice:
-    """The candidate with the best validation AUC, among the learners and the average of the quick ones.
+    """The candidate with the best mean merit, among the learners and their average.
 
-    The quick learners are fitted with and without the `doubtful` features. Those stay only if they improve both the
-    average's ranking and its probabilities, since AUC within a date is blind to a level that is wrong for all rows.
+    The merit is by default the AUC, or for a number the deviance. The `optional` features stay only if they improve
+    both that and the loss, since an AUC within a date is blind to a level that is wrong for all rows.
     """
+    trial = _Trial(fitter, tuple(folds), merit or metrics.usual_merit(folds[0].train))
+    used = folds[0].train.used
+    never = tuple(name for name in used if name in without)
+    fewest = tuple(name for name in used if name in without or name in optional)
+    averaged = [learner for learner in learners if learner.is_averaged] or list(learners)
 
-    def judged(learners: Sequence[Learner], without: tuple[str, ...], model: Average) -> Candidate:
-        scores = model(validation.matrix)
-        aucs = mean_auc(train, model(train.matrix)), mean_auc(validation, scores)
-        return Candidate(
-            tuple(learners), without, model, *aucs, probability_quality(validation.labels, scores).log_loss
-        )
+    started = {left_out: trial.start(averaged, left_out) for left_out in dict.fromkeys([fewest, never])}
+    tried = {left_out: trial.with_average(trial.judged(fits, left_out)) for left_out, fits in started.items()}
+    plain, full = (max(tried[left_out], key=lambda candidate: candidate.merit) for left_out in (fewest, never))
+    left_out = never if full.merit > plain.merit and trial.loss(full) < trial.loss(plain) else fewest
 
-    def singly(learners: Sequence[Learner], without: tuple[str, ...], model: Average) -> list[Candidate]:
-        pairs = zip(learners, model.members, strict=True)
-        return [judged([learner], without, Average((member,))) for learner, member in pairs]
-
-    present = tuple(name for name in train.features if name in doubtful)
-    fits = {without: [fitter.start(each, train, without=without) for each in quick] for without in {present: 0, (): 0}}
-    averages = {
-        without: judged(quick, without, Average(tuple(fit.result() for fit in started)))
-        for without, started in fits.items()
-    }
-    plain, full = averages[present], averages[()]
-    helps = full.validation_auc > plain.validation_auc and full.validation_log_loss < plain.validation_log_loss
-    left_out = () if helps else present
-
-    slow_fits = [fitter.start(learner, train, without=left_out) for learner in slow]
-    candidates = []
-    for without, average in averages.items():
-        candidates += [*singly(quick, without, average.model), average] if len(quick) > 1 else [average]
-    candidates += singly(slow, left_out, Average(tuple(fit.result() for fit in slow_fits)))
-    best = max((each for each in candidates if each.without == left_out), key=lambda each: each.validation_auc)
-    return Choice(best, tuple(candidates))
+    others = trial.start([learner for learner in learners if learner not in averaged], left_out)
+    candidates = [candidate for own in tried.values() for candidate in own] + trial.judged(others, left_out)
+    in_the_running = [candidate for candidate in candidates if candidate.without == left_out]
+    return Choice(max(in_the_running, key=lambda candidate: candidate.merit), tuple(candidates), tuple(folds))
 
 
-def refit(fitter: Fitter, choice: Choice, rows: Rows, validation: Rows) -> Classifier:
-    """Fit the best candidate again on `rows`, which include the validation rows, and calibrate it.
-
-    The slope and the threshold come from the first fit, to which the validation rows were new. The intercept is set
-    for the second, which has learned their level itself and would otherwise be corrected for it twice.
-    """
+def refit(fitter: Fitter, choice: Choice, *samples: Rows) -> list[Fitted]:
+    """Fit the best candidate again on each of these, which hold more rows than its first fit had."""
     best = choice.best
-    fits = [fitter.start(learner, rows, without=best.without) for learner in best.learners]
-    unseen = best.model(validation.matrix)
-    calibration = Calibration.fit(unseen, validation.labels)
-    threshold = best_f1_threshold(validation.labels, calibration(unseen))
-    model = Average(tuple(fit.result() for fit in fits))
-    return Classifier(choice, model, calibration.centred(model(validation.matrix), validation.labels), threshold)
+    started = [[fitter.start(learner, rows, without=best.without) for learner in best.learners] for rows in samples]
+    models = [average([fit.result() for fit in fits]) for fits in started]
+    if samples[0].is_regression:
+        interval = Range.fit(np.concatenate(best.scores), choice.labels)
+        return [Fitted(model, calibration=None, interval=interval) for model in models]
+    pairs = zip(models, samples, strict=True)
+    return [Fitted(model, _calibration(choice, model, rows), interval=None) for model, rows in pairs]
+
+
+def _calibration(choice: Choice, model: Average, rows: Rows) -> Calibration:
+    """The slope comes from the first fit, to which the validation rows were new.
+
+    After a split by time, the intercept is set on the latest rows. This fit has learned their level, and would
+    otherwise be corrected for it twice.
+    """
+    validated = choice.folds[0].validation.stamps
+    span = validated.max() - validated.min() + timedelta(days=6)  # month ends are not evenly spaced
+    latest = rows.where(rows.stamps >= rows.stamps.max() - span).about(ROWS_TO_CALIBRATE_ON)
+    if len(choice.folds) > 1 or latest.labels.std() == 0:
+        return choice.calibration
+    return choice.calibration.centred(model(latest.matrix), latest.labels)
+
+
+@dataclass(frozen=True)
+class _Trial:
+    fitter: Fitter
+    folds: tuple[Fold, ...]
+    merit: Merit
+
+    def start(
+        self, learners: Sequence[Learner], without: tuple[str, ...]
+    ) -> list[tuple[Learner, list[Future[Predictor]]]]:
+        def fits(learner: Learner) -> list[Future[Predictor]]:
+            return [
+                self.fitter.start(learner, fold.train, without=without, validation=fold.validation)
+                for fold in self.folds
+            ]
+
+        return [(learner, fits(learner)) for learner in learners]
+
+    def judged(
+        self, started: Sequence[tuple[Learner, list[Future[Predictor]]]], without: tuple[str, ...]
+    ) -> list[Candidate]:
+        return [
+            self._candidate([sized], without, [[predictor] for predictor in predictors])
+            for learner, fits in started
+            for sized, predictors in _sizes(learner, [fit.result() for fit in fits])
+        ]
+
+    def with_average(self, singles: list[Candidate]) -> list[Candidate]:
+        """The average takes the best setting of each method."""
+        best = {single.name: single for single in sorted(singles, key=lambda single: single.merit)}
+        members = [single for single in singles if best[single.name] is single]
+        if len(members) < 2:
+            return singles
+        by_fold = [[member.models[fold].members[0] for member in members] for fold in range(len(self.folds))]
+        return [*singles, self._candidate([member.learners[0] for member in members], singles[0].without, by_fold)]
+
+    def loss(self, candidate: Candidate) -> float:
+        pairs = zip(self.folds, candidate.scores, strict=True)
+        return float(np.mean([metrics.loss(fold.validation.labels, scores) for fold, scores in pairs]))
+
+    def _candidate(
+        self, learners: Sequence[Learner], without: tuple[str, ...], by_fold: Sequence[Sequence[Predictor]]
+    ) -> Candidate:
+        models = tuple(map(average, by_fold))
+        scores = tuple(model(fold.validation.matrix) for model, fold in zip(models, self.folds, strict=True))
+        merits = tuple(self.merit(fold.validation, own) for fold, own in zip(self.folds, scores, strict=True))
+        return Candidate(tuple(learners), without, models, scores, merits)
+
+
+def average(members: Sequence[Predictor]) -> Average:
+    return Average(tuple(members), of_margins=len({member.link for member in members}) == 1)
+
+
+def _sizes(learner: Learner, predictors: list[Predictor]) -> Iterator[tuple[Learner, list[Predictor]]]:
+    """The learner at each size that its fits speak for. A smaller forest is a part of a larger one."""
+    if learner.stops_early:
+        trees = round(np.mean([len(_trees(predictor).sizes) for predictor in predictors]))
+        yield learner.with_parameters(n_estimators=trees), predictors
+    elif not learner.smaller:
+        yield learner, predictors
+    for size in learner.smaller:
+        cut = [replace(whole, margin=_trees(whole).cut(size["numTrees"], size["maxDepth"])) for whole in predictors]
+        yield replace(learner.with_parameters(**size), smaller=()), cut
+
+
+def _trees(predictor: Predictor) -> Trees:
+    if not isinstance(predictor.margin, Trees):
+        raise TypeError("Only a learner of trees can stop early or be cut to a smaller size.")
+    return predictor.margin

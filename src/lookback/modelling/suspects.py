@@ -14,8 +14,10 @@ def suspects(rows: Rows) -> dict[str, float]:
     classes = (np.flatnonzero(rows.labels == label) for label in (0, 1))
     some = rows.where(np.concatenate([at[:: 1 + len(at) // ROWS_OF_A_CLASS] for at in classes]))
     found = {}
-    for name, values in zip(some.features, some.matrix.T, strict=True):
-        filled = (np.where(np.isnan(values), end, values) for end in (-np.inf, np.inf))
+    for name in (name for name in rows.used if name not in rows.categories):
+        values = some.column(name)
+        ends = (-np.inf, np.inf) if np.isnan(values).any() else (0,)
+        filled = (np.where(np.isnan(values), end, values) for end in ends)
         if (auc := 0.5 + max(abs(Ranking.of(some.labels, each).roc_auc() - 0.5) for each in filled)) >= ALMOST_PERFECT:
             found[name] = auc
     return found

@@ -5,7 +5,8 @@ from pathlib import Path
 
 from lookback.errors import LookbackError
 from lookback.files import locked, replacing
-from lookback.modelling.saved import FILE, SavedModel
+from lookback.modelling.card import Card
+from lookback.modelling.saved import FILE, SavedModel, read_card
 from lookback.workspace import Workspace, checked_name
 
 
@@ -15,6 +16,12 @@ def _folder(workspace: Workspace, name: str) -> Path:
 
 def kept(workspace: Workspace, name: str) -> list[int]:
     return sorted(int(path.name) for path in _folder(workspace, name).glob("[0-9]*"))
+
+
+def card(workspace: Workspace, name: str, version: int) -> Card:
+    if version not in kept(workspace, name):
+        raise LookbackError(f"{name} no longer has a version {version}.")
+    return read_card(_folder(workspace, name) / str(version) / FILE, name)
 
 
 def save(workspace: Workspace, model: SavedModel) -> int:

@@ -102,7 +102,7 @@ def importances(shares: pd.Series, most: int = 15) -> Figure:
     top = shares[shares > 0].nlargest(most)[::-1]
     figure = Figure(figsize=(WHOLE_PAGE, 0.8 + 0.22 * len(top)))
     axes = figure.subplots()
-    axes.bar_label(axes.barh(top.index, top, color=COLOURS[0]), fmt="{:.1%}", padding=3)
+    axes.bar_label(axes.barh(range(len(top)), top, tick_label=top.index, color=COLOURS[0]), fmt="{:.1%}", padding=3)
     axes.xaxis.set_major_formatter(PercentFormatter(1))
     axes.set_xlabel("Share of the model's weight")
     axes.margins(y=0.02)
@@ -133,11 +133,11 @@ def timeline(
     axes.use_sticky_edges = False
     axes.margins(x=0.01)
     axes.grid(False, axis="y")
-    _date_axis(axes)
+    date_axis(axes)
     return figure
 
 
-def _date_axis(axes: Axes) -> None:
+def date_axis(axes: Axes) -> None:
     axes.xaxis.set_major_locator(locator := AutoDateLocator())
     axes.xaxis.set_major_formatter(
         ConciseDateFormatter(
@@ -153,7 +153,7 @@ def _date_axis(axes: Axes) -> None:
 def volume(events_per_day: pd.Series, holes: Sequence[tuple[datetime, datetime]]) -> Figure:
     figure = Figure(figsize=(WHOLE_PAGE, 2))
     _volume(axes := figure.subplots(), events_per_day, holes)
-    _date_axis(axes)
+    date_axis(axes)
     return figure
 
 
@@ -165,7 +165,7 @@ def _volume(axes: Axes, events_per_day: pd.Series, holes: Sequence[tuple[datetim
         axes.axvspan(date2num(first), date2num(last) + 1, color=ALERT, alpha=0.25, linewidth=0, label=label)
     if holes:
         axes.legend(loc="lower right", bbox_to_anchor=(1, 1), borderaxespad=0)
-    axes.set(ylabel="Events a day", ylim=(0, None))
+    axes.set(ylabel=str(events_per_day.name), ylim=(0, None))
     axes.yaxis.set_major_formatter(StrMethodFormatter("{x:,g}"))
 
 

@@ -11,6 +11,7 @@ from typing import Any
 import orjson
 import pandas as pd
 from jinja2 import ChoiceLoader, Environment, PackageLoader, StrictUndefined
+from markupsafe import Markup
 from matplotlib.figure import Figure
 
 from lookback.modelling.intervals import Estimate
@@ -58,6 +59,7 @@ def templates(package: str) -> Environment:
         "number": _number,
         "interval": _interval,
         "day": _day,
+        "with_code": _with_code,
     }
     return environment
 
@@ -67,11 +69,19 @@ def _formatted(spec: str) -> Callable[[float], str]:
 
 
 def _number(value: float) -> str:
-    return _formatted(",.0f" if abs(value) >= 100 else ".3g")(value)
+    return _formatted(",.0f" if abs(value) >= 99.95 else ".3g")(value)
 
 
 def _interval(estimate: Estimate, spec: str = ".3f") -> str:
     return f"{estimate.low:{spec}} to {estimate.high:{spec}}"
+
+
+def _with_code(text: str) -> Markup:
+    """What stands between backticks is set as code."""
+    parts = text.split("`")
+    return Markup().join(
+        Markup("<code>{}</code>").format(part) if place % 2 else part for place, part in enumerate(parts)
+    )
 
 
 def _day(when: date) -> str:

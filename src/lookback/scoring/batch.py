@@ -1,6 +1,7 @@
 """The ranked list of all eligible entities, as of the latest closed period. It is never in memory as a whole."""
 
 from collections.abc import Iterable, Iterator
+from datetime import UTC, datetime
 from pathlib import Path
 
 import pandas as pd
@@ -11,8 +12,9 @@ from duckdb import DuckDBPyConnection
 from lookback import duck
 from lookback.errors import LookbackError
 from lookback.files import replacing
-from lookback.modelling.rows import feature_matrix
-from lookback.modelling.saved import REASONS, SavedModel
+from lookback.modelling.encoding import STAMP
+from lookback.modelling.reasons import REASONS
+from lookback.modelling.saved import SavedModel
 from lookback.progress import console, step
 from lookback.reports.tables import write_csv
 from lookback.scoring import whole_table
@@ -28,8 +30,10 @@ ROWS_AT_ONCE = 100_000
 TOP = 10
 
 
-def score(workspace: Workspace, model_name: str, out: Path, on: str | None = None) -> pd.DataFrame:
-    """Write the list to a CSV or Parquet file, and return its top rows."""
+def score(
+    workspace: Workspace, model_name: str, out: Path, on: str | None = None, *, reasons: bool | None = None
+) -> pd.DataFrame:
+    """Write the list to a CSV or Parquet file, and return its top rows. By default the model says if it has reasons."""
     if out.suffix.lower() not in (".csv", ".parquet") or out.is_dir():
         raise LookbackError(f"Cannot write the scores to {out}. Name a file that ends in .csv or .parquet.")
     if on and out.exists() and Path(on).exists() and out.samefile(on):
@@ -42,11 +46,13 @@ def score(workspace: Workspace, model_name: str, out: Path, on: str | None = Non
         if model.needs_whole_table:
             _collect(connection, [whole_table.scores(workspace, model, on)])
         else:
-            _score_latest(workspace, model, connection)
+            _score_latest(
+                workspace, model, connection, reasons=model.card.gives_reasons if reasons is None else reasons
+            )
         columns = list(map(DUCKDB.name, connection.sql("from scores").columns))
-        order = f"order by probability desc, {columns[0]}"
+        order = f"order by {model.score_name} desc, {columns[0]}"
         decile = f"(row_number() over ({order}) - 1) * 10 // count(*) over () + 1 as decile"
-        columns.insert(len(columns) - 1 if columns[-1] == '"as_of"' else 2, decile)
+        columns.insert(columns.index('"as_of"') if '"as_of"' in columns else 2, decile)
         ranked = f"select {', '.join(columns)} from scores {order}"
         try:
             with replacing(out) as draft:
@@ -55,38 +61,48 @@ def score(workspace: Workspace, model_name: str, out: Path, on: str | None = Non
             raise LookbackError(f"Cannot write the scores to {out}: {error.strerror}. Choose another --out.") from error
 
 
-def _score_latest(workspace: Workspace, model: SavedModel, connection: DuckDBPyConnection) -> None:
+def _score_latest(workspace: Workspace, model: SavedModel, connection: DuckDBPyConnection, *, reasons: bool) -> None:
     card, store = model.card, open_store(workspace)
     require_same_features(workspace, store, model, view_digests(workspace, dbt.manifest(workspace)))
     latest = Latest.open(workspace, store, card)
-    day = f"{latest.stamp:%Y-%m-%d}"
-    with step(f"Scoring as of {day}"):
-        nobody = pd.DataFrame(columns=[card.entity, *card.features])
-        parts = (scored(model, frame) for frames in ([nobody], latest.frames()) for frame in frames)
-        count = _collect(connection, (part.assign(as_of=pd.Timestamp(latest.stamp)) for part in parts))
-    if not count and latest.table.on_grid:
-        reasons = " ".join(rule.reason for rule in card.eligibility)
-        raise LookbackError(
-            f"Nobody is eligible as of {day}: {reasons} Load newer events, or build with an earlier --as-of."
-        )
+    as_of = f" as of {latest.day}" if latest.day else ""
+    stamp = pd.Timestamp(latest.stamp).tz_convert(UTC) if latest.day else None
+    with step(f"Scoring{as_of}"):
+        nobody = pd.DataFrame(columns=[card.entity, STAMP, *card.features])
+        frames = (frame for some in ([nobody], latest.frames()) for frame in some)
+        count = _collect(connection, (scored(model, frame, stamp, reasons=reasons) for frame in frames))
+    if not count and (latest.table.on_grid or latest.table.is_static):
+        causes = " ".join(rule.reason for rule in card.eligibility)
+        cure = "Load newer events, or build with an earlier --as-of." if latest.day else "Load more rows."
+        raise LookbackError(f"Nobody is eligible{as_of}: {causes} {cure}")
     if not count:
-        console.print(f"No product with enough sales is at its decision week as of {day}.")
-    with replacing(workspace.scores / card.name / f"{day}.parquet") as draft:
-        kept = f"select {DUCKDB.name(card.entity)}, probability, as_of, {card.version} as version from scores"
+        console.print(f"No product with enough sales is at its decision week{as_of}.")
+    # A static source has no date, so its lists are told apart by the build that they were scored from.
+    name = latest.day or f"{datetime.fromtimestamp(workspace.dbt_results.stat().st_mtime, UTC):%Y-%m-%d-%H%M%S}"
+    with replacing(workspace.scores / card.name / f"{name}.parquet") as draft:
+        kept = f"select {DUCKDB.name(card.entity)}, {model.score_name}, as_of, {card.version} as version from scores"
         connection.sql(kept).write_parquet(str(draft))
 
 
-def scored(model: SavedModel, frame: pd.DataFrame) -> pd.DataFrame:
-    """The eligible rows' keys, scores and advice."""
+def scored(
+    model: SavedModel, frame: pd.DataFrame, as_of: pd.Timestamp | None = None, *, reasons: bool = False
+) -> pd.DataFrame:
+    """The eligible rows' keys, scores, advice and reasons."""
     card = model.card
-    matrix = feature_matrix(frame, card.features, card.codes)
+    matrix = card.encoding.of_frame(frame)
     eligible = model.eligible(matrix)
-    scores = model.predict(matrix[eligible])
-    advice = model.advise(matrix[eligible], scores["probability"])
-    if (reasons := advice.pop("reasons", None)) is not None:
-        advice |= {f"reason_{i + 1}": [each[i] if i < len(each) else None for each in reasons] for i in range(REASONS)}
-    table = pd.DataFrame({card.entity: frame[card.entity].to_numpy()[eligible], **scores, **advice})
-    return table.astype(dict.fromkeys([card.entity, *advice], "string"))
+    matrix, scores = matrix[eligible], model.predict(matrix[eligible])
+    table = pd.DataFrame({card.entity: pd.array(frame[card.entity].to_numpy()[eligible], dtype="string"), **scores})
+    if (actions := model.actions(scores[model.score_name])) is not None:
+        table["action"] = pd.array(actions, dtype="string")
+    table["as_of"] = pd.Series(as_of, index=table.index, dtype="datetime64[us, UTC]")
+    if reasons:
+        found = model.reasons(matrix)
+        for place in range(REASONS):
+            table[f"reason_{place + 1}"] = pd.array(
+                [own[place] if place < len(own) else None for own in found], dtype="string"
+            )
+    return table
 
 
 def _collect(connection: DuckDBPyConnection, parts: Iterable[pd.DataFrame]) -> int:

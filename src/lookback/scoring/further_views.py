@@ -29,8 +29,9 @@ class FurtherView:
         self._in_force: dict[tuple[int, int], bool] = {}
         self._snapshot: tuple[int, dict[str, int], pa.Table] | None = None
 
-    def rows(self, key: str, ids: Sequence[Any], instant: int) -> list[list[Any]]:
+    def rows(self, ids: Sequence[Any], instant: int) -> list[list[Any]]:
         """`instant` is in microseconds."""
+        [key] = self.table.keys
         stamps, rows = table_of(self.store.get_online_features(self._references, {key: ids}), self.features)
         if not self.table.on_grid or all(self._is_in_force(stamp, instant) for stamp in self._published(stamps)):
             return rows

@@ -3,14 +3,17 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 from datetime import datetime, time, timedelta
+from functools import cached_property
 from zoneinfo import ZoneInfo
 
+import numpy as np
 import pandas as pd
+import pyarrow as pa
 from feast import FeatureStore, FeatureView
 from feast.infra.offline_stores.contrib.spark_offline_store.spark_source import SparkSource
 
-from lookback.modelling.rows import STAMP
-from lookback.modelling.saved import Card
+from lookback.modelling.card import Card
+from lookback.modelling.encoding import STAMP
 from lookback.store import instants, queries
 from lookback.store.readers import column, fastest_reader
 from lookback.store.repo import retrieve_features
@@ -21,7 +24,7 @@ ENTITIES_AT_ONCE = 100_000  # bounds the memory that their features take
 
 @dataclass(frozen=True)
 class Latest:
-    """Every entity of a grid's last period, or the products whose decision week is the last that closed."""
+    """Every entity of a grid's last period or of a static source, or the products whose decision week closed last."""
 
     workspace: Workspace
     card: Card
@@ -47,18 +50,25 @@ class Latest:
         instants.require_reach(workspace, store, card.views, [stamp])
         return cls(workspace, card, table, stamp)
 
-    def frames(self, sample: int | None = None) -> Iterator[pd.DataFrame]:
-        """The key and the model's features, of all entities or of about so many."""
-        card, others = self.card, [name for name in self.card.features if ":" in name]
+    @property
+    def day(self) -> str | None:
+        """None for a static source, whose stamp is no real date."""
+        return None if self.table.is_static else f"{self.stamp:%Y-%m-%d}"
+
+    @cached_property
+    def entities(self) -> pa.ChunkedArray:
+        """Their keys, in order."""
         with fastest_reader(self.workspace, [self.table.source]) as reader:
-            names = ", ".join(reader.dialect.name(name) for name in (card.entity, *card.features) if name not in others)
-            rows = queries.snapshots(reader, self.table, [self.stamp])
-            query = (
-                f"select {names} from {queries.sampled(reader, self.table, rows, sample) if sample else rows} as now"
-            )
-            for batch in reader.batches(query, ENTITIES_AT_ONCE):
-                frame = batch.to_pandas().assign(**{STAMP: self.stamp})
-                yield retrieve_features(self.workspace, frame, card.view, others) if others else frame
+            return queries.entities_at(reader, self.table, self.stamp).sort()
+
+    def frames(self, sample: int | None = None) -> Iterator[pd.DataFrame]:
+        """The key, the stamp and the model's features, of all entities or of so many at random."""
+        card, keys = self.card, self.entities
+        if sample and sample < len(keys):
+            keys = keys.take(np.sort(np.random.default_rng(0).choice(len(keys), sample, replace=False)))
+        for start in range(0, len(keys), ENTITIES_AT_ONCE):
+            frame = pd.DataFrame({card.entity: keys[start : start + ENTITIES_AT_ONCE].to_pandas(), STAMP: self.stamp})
+            yield retrieve_features(self.workspace, frame, card.view, card.features)
 
 
 def _last_stamp(workspace: Workspace, view: FeatureView) -> datetime:

@@ -14,9 +14,10 @@ from feast import FeatureStore, FeatureView
 
 from lookback.errors import LookbackError, listed
 from lookback.files import listing, replacing
+from lookback.modelling.card import Card
+from lookback.modelling.encoding import STAMP
 from lookback.modelling.reference import Reference
-from lookback.modelling.rows import STAMP, feature_matrix
-from lookback.modelling.saved import Card, SavedModel, saved_names
+from lookback.modelling.saved import SavedModel, saved_names
 from lookback.store import queries
 from lookback.store.lineage import view_digests
 from lookback.store.readers import local_place, totals_of
@@ -73,7 +74,7 @@ def _probe(workspace: Workspace, card: Card, reference: Reference) -> np.ndarray
     probes = pd.DataFrame(
         {card.entity: reference.entities, STAMP: pd.to_datetime(reference.stamps, unit="us", utc=True)}
     )
-    return feature_matrix(retrieve_features(workspace, probes, card.view, card.features), card.features, card.codes)
+    return card.encoding.of_frame(retrieve_features(workspace, probes, card.view, card.features))
 
 
 def _expected(workspace: Workspace, card: Card, reference: Reference) -> np.ndarray:

@@ -6,7 +6,6 @@ from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
-import numpy as np
 from feast import FeatureStore
 
 from lookback.errors import LookbackError
@@ -32,6 +31,7 @@ class Scorer:
         # A model has its own view's features first, and each other view's together.
         self._own = [name for name in model.card.features if ":" not in name]
         self._references = references(model.card.view, self._own)
+        self._is_static = False
         self._further: list[FurtherView] = []
         self._daily: list[FurtherView] = []  # its own view and then the others, if it and some other are daily
 
@@ -40,38 +40,41 @@ class Scorer:
         workspace = workspace or Workspace.find()
         return cls(SavedModel.load(workspace, model), workspace, open_store(workspace))
 
-    def score(self, entities: Sequence[Mapping[str, Any]]) -> list[dict[str, Any]]:
-        """One result for each entity, in order. One that cannot be scored has null scores and a `reason`."""
+    def score(self, entities: Sequence[Mapping[str, Any]], *, reasons: bool | None = None) -> list[dict[str, Any]]:
+        """One result for each entity, in order. One that cannot be scored has null scores and a `reason`.
+
+        With `reasons=False` the three main reasons for each score are left out, which is quicker.
+        """
         self._require_same_features()
         card = self.model.card
         ids = [entity[card.entity] for entity in entities]
         stamps, rows = table_of(self.store.get_online_features(self._references, {card.entity: ids}), self._own)
         if self._daily and (earlier := self._earlier_instant()):
-            rows = self._daily[0].rows(card.entity, ids, earlier)
+            rows = self._daily[0].rows(ids, earlier)
             stamps = [earlier if any(value is not None for value in row) else None for row in rows]
         for view in self._further:
             for instant in {stamp for stamp in stamps if stamp is not None}:
                 asked = [place for place, stamp in enumerate(stamps) if stamp == instant]
-                found = view.rows(card.entity, [ids[place] for place in asked], instant)
+                found = view.rows([ids[place] for place in asked], instant)
                 for place, values in zip(asked, found, strict=True):
                     rows[place] = rows[place] + values
         if self._further:
             unknown = [None] * len(card.features)
             rows = [unknown if stamp is None else row for stamp, row in zip(stamps, rows, strict=True)]
-        if card.codes:
-            coders = [card.codes.get(name) for name in card.features]
-            rows = [
-                [value if of is None else of.get(value) for of, value in zip(coders, row, strict=True)] for row in rows
-            ]
-        matrix = np.array(rows, dtype=float).reshape(len(ids), len(card.features))
+        matrix = card.encoding.of_rows(rows, stamps)
         predicted = self.model.predict(matrix)
-        scores = {name: values.tolist() for name, values in predicted.items()}
-        scores |= self.model.advise(matrix, predicted["probability"])
+        scores: dict[str, list[Any]] = {name: values.tolist() for name, values in predicted.items()}
+        if (actions := self.model.actions(predicted[self.model.score_name])) is not None:
+            scores["action"] = actions
+        if card.gives_reasons if reasons is None else reasons:
+            scores["reasons"] = self.model.reasons(matrix)
         results = []
         for i, exclusion in enumerate(self.model.exclusions(matrix)):
             reason = UNKNOWN if stamps[i] is None else exclusion
             own = {name: None if reason else values[i] for name, values in scores.items()}
-            results.append({card.entity: ids[i], **own, "as_of": _iso(stamps[i]), "reason": reason})
+            results.append(
+                {card.entity: ids[i], **own, "as_of": None if self._is_static else _iso(stamps[i]), "reason": reason}
+            )
         return results
 
     def _earlier_instant(self) -> int | None:
@@ -91,6 +94,7 @@ class Scorer:
                 require_same_features(self.workspace, self.store, self.model)
                 self._further = [self._further_view(name) for name in self.model.card.views[1:]]
                 own = FurtherView(self.workspace, self.store, self.model.card.view, self._own)
+                self._is_static = own.table.is_static
                 others = [view for view in self._further if view.table.is_daily]
                 self._daily = [own, *others] if own.table.is_daily and others else []
                 self._refusal = None

@@ -16,6 +16,7 @@ from lookback.workspace import Workspace, checked_name
 
 # So many take a few milliseconds from a local file. For fewer, a hand-over to a thread would be much of the time.
 MOST_IN_EVENT_LOOP = 100
+MOST_EXPLAINED_IN_EVENT_LOOP = 5
 
 
 @dataclass(frozen=True)
@@ -24,11 +25,12 @@ class Loaded:
     written: tuple[int, int]  # when the model's file and the registry were, in nanoseconds
     may_wait: bool
 
-    async def score(self, entities: Sequence[Mapping[str, Any]]) -> list[dict[str, Any]]:
+    async def score(self, entities: Sequence[Mapping[str, Any]], reasons: bool | None) -> list[dict[str, Any]]:
         """Work that is long, or waits for another program, leaves the event loop free for other requests."""
-        if self.may_wait or len(entities) > MOST_IN_EVENT_LOOP:
-            return await asyncio.to_thread(self.scorer.score, entities)
-        return self.scorer.score(entities)
+        explains = self.scorer.model.card.gives_reasons if reasons is None else reasons
+        if self.may_wait or len(entities) > (MOST_EXPLAINED_IN_EVENT_LOOP if explains else MOST_IN_EVENT_LOOP):
+            return await asyncio.to_thread(self.scorer.score, entities, reasons=reasons)
+        return self.scorer.score(entities, reasons=reasons)
 
 
 class Scorers:
@@ -62,7 +64,7 @@ class Scorers:
         online = self.store.provider.online_store
         may_wait = not isinstance(online, LookbackOnlineStore) or online.backend(self.store.config).may_wait
         try:
-            scorer.score([])
+            scorer.score([{scorer.model.card.entity: None}] if not may_wait else [])  # which also prepares the reasons
         finally:  # a scorer remembers why it refuses
             self._loaded[name] = Loaded(scorer, written, may_wait)
 

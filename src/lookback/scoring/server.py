@@ -11,7 +11,7 @@ import uvicorn
 from fastapi import FastAPI, HTTPException, Request, Response
 from fastapi.exceptions import RequestValidationError
 from prometheus_client import CONTENT_TYPE_LATEST, CollectorRegistry, Counter, Gauge, generate_latest
-from pydantic import BaseModel, ConfigDict, Field, StrictInt, StringConstraints
+from pydantic import BaseModel, ConfigDict, Field, StrictBool, StrictInt, StringConstraints
 from starlette.middleware.body_limit import RequestBodyLimitMiddleware
 from starlette.middleware.trustedhost import TrustedHostMiddleware
 
@@ -32,16 +32,20 @@ Id = Annotated[str, StringConstraints(max_length=1000)] | Annotated[StrictInt, F
 
 class Question(BaseModel):
     entities: list[dict[str, Id]] = Field(max_length=MAX_ENTITIES, examples=[[{"customer_id": "7"}]])
+    reasons: StrictBool | None = Field(None, description="False leaves the reasons out, which is quicker.")
 
 
 class Score(BaseModel):
     """Also holds the entity's key, under its own name."""
 
     model_config = ConfigDict(extra="allow")
-    probability: float | None
+    probability: float | None = Field(None, description="Of a yes, from a model of a yes or no.")
+    prediction: float | None = Field(None, description="From a model of a number, with `low` and `high`.")
+    low: float | None = Field(None, description="The lower end of the 80% interval.")
+    high: float | None = None
     expected_sales: float | None = None
     action: str | None = Field(None, description="What the model advises, if it does.")
-    reasons: list[str] | None = Field(None, description="The three values that move the score most.")
+    reasons: list[str] | None = Field(None, description="The three things that move the score most.")
     as_of: str | None = Field(description="The stamp of the features that were used.")
     reason: str | None = Field(description="Why there is no score, if there is none.")
 
@@ -89,7 +93,7 @@ def make_app(workspace: Workspace, key: str | None = None, host: str = "127.0.0.
         card = chosen.scorer.model.card
         if not all(card.entity in entity for entity in question.entities):
             raise HTTPException(422, f"Each entity needs the key {card.entity}.")
-        scores = await chosen.score(question.entities)
+        scores = await chosen.score(question.entities, question.reasons)
         answered = sum(each["reason"] is None for each in scores)
         entities.labels(model, "true").inc(answered)
         entities.labels(model, "false").inc(len(scores) - answered)

@@ -9,8 +9,9 @@ from lookback import engine
 from lookback.errors import LookbackError
 from lookback.loading import names, raw
 from lookback.loading.columns import Spelling
-from lookback.modelling.rows import STAMP, feature_matrix
-from lookback.modelling.saved import Card, SavedModel
+from lookback.modelling.card import Card
+from lookback.modelling.encoding import STAMP
+from lookback.modelling.saved import SavedModel
 from lookback.progress import console
 from lookback.sql import SPARK
 from lookback.store.repo import retrieve_features
@@ -95,7 +96,7 @@ def _require_size(rows: int, name: str) -> None:
 
 
 def _within_bounds(card: Card, table: pd.DataFrame) -> np.ndarray:
-    matrix = feature_matrix(table.reindex(columns=card.features), card.features)
+    matrix = card.encoding.of_frame(table.reindex(columns=card.features))
     bounds = pd.DataFrame(card.parameters["bounds"], dtype=float)[list(card.features)]
     impossible = (matrix < bounds.loc["least"].to_numpy()) | (matrix > bounds.loc["most"].to_numpy())
     for name, count in zip(card.features, impossible.sum(axis=0), strict=True):

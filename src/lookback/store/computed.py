@@ -37,12 +37,22 @@ def snapshots(reader: Reader, totals: Totals, wanted: Sequence[datetime]) -> str
 
 def snapshot_passes(reader: FileReader, totals: Totals, wanted: Sequence[datetime]) -> Iterator[str]:
     """Queries for those rows, some at a time. Run each before taking the next."""
+    return gathering.passes(reader.connection, totals, *_rows_at(reader, totals, wanted), SNAPSHOT_ROWS)
+
+
+def entities_at(reader: FileReader, totals: Totals, stamp: datetime) -> pa.Table:
+    """The keys of those that have had an event by then."""
+    return _rows_at(reader, totals, [stamp])[0]
+
+
+def _rows_at(reader: FileReader, totals: Totals, wanted: Sequence[datetime]) -> tuple[pa.Table, np.ndarray]:
+    """The key of each row, and its stamp's place in the calendar."""
     entities = gathering.entities(reader.connection, totals)
-    places = np.searchsorted(_micros(totals.calendar["event_timestamp"]), _micros(pa.array(wanted, INSTANT)))
+    published, instants = _micros(totals.calendar["event_timestamp"]), _micros(pa.array(wanted, INSTANT))
+    places = np.flatnonzero(np.isin(published, instants))
     days = totals.calendar["__day"].to_numpy()[places]
     stamp, entity = np.nonzero(days[:, None] > entities["__first_event_day"].to_numpy())
-    keys = entities.drop_columns("__first_event_day").take(entity)
-    return gathering.passes(reader.connection, totals, keys, places[stamp], SNAPSHOT_ROWS)
+    return entities.drop_columns("__first_event_day").take(entity), places[stamp]
 
 
 def answers(reader: FileReader, totals: Totals, questions: pa.Table, ttl: timedelta, select: str) -> pa.Table:

@@ -2,6 +2,7 @@
 
 import json
 from collections import defaultdict
+from collections.abc import Mapping
 from datetime import timedelta
 from pathlib import Path
 from typing import Any
@@ -52,7 +53,7 @@ def from_dbt(project: Path) -> dict[str, Entity | FeatureView | FeatureService]:
     for node in lineage.feature_models(graph):
         meta = node["config"]["meta"]
         _check(node)
-        if schema := _built_schema(workspace, node):
+        if schema := built_schema(workspace, node):
             views.append(_view(node, graph, schema=schema, entities=entities, code=digests[node["name"]]))
             for service in dict.fromkeys([node["name"], *meta.get("feature_services", [])]):
                 services[service].append(views[-1])
@@ -70,7 +71,7 @@ def _check(node: dict[str, Any]) -> None:
         raise LookbackError(f"{node['name']} holds labels, which look ahead, so it cannot be a feature view.")
 
 
-def _built_schema(workspace: Workspace, node: dict[str, Any]) -> pa.Schema | None:
+def built_schema(workspace: Workspace, node: Mapping[str, Any]) -> pa.Schema | None:
     """From the table's files where they say it all. The names of partitions' folders do not tell their type."""
     source = SparkSource(table=f"{node['schema']}.{node['alias']}")
     if totals := totals_of(workspace, source):

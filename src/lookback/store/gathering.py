@@ -27,6 +27,14 @@ def entities(connection: DuckDBPyConnection, totals: Totals) -> pa.Table:
     ).to_arrow_table()
 
 
+def entities_per_day(connection: DuckDBPyConnection, totals: Totals) -> dict[int, int]:
+    """How many had an event, by the number of the day."""
+    counts = (
+        f"select __day, count(*) from {_files(totals, -NO_NEXT_DAY)} where __first_event_day is not null group by 1"
+    )
+    return dict(connection.sql(counts).fetchall())
+
+
 def passes(
     connection: DuckDBPyConnection, totals: Totals, keys: pa.Table, stamps: np.ndarray, rows_at_once: int
 ) -> Iterator[str]:

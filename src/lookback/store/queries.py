@@ -63,6 +63,11 @@ class Table:
         return "grain" in self.source.tags
 
     @property
+    def is_static(self) -> bool:
+        """Whether it has one row for each entity, which is in force at every instant."""
+        return "static" in self.source.tags
+
+    @property
     def is_daily(self) -> bool:
         """Whether it has stamps between those at which its periods close."""
         return "step" in self.source.tags
@@ -130,6 +135,16 @@ def stamps(reader: Reader, table: Table, only: Sequence[str] = ()) -> list[datet
 
 def last_stamp(reader: Reader, table: Table) -> datetime:
     return _in_force(reader, table, [datetime.max.replace(tzinfo=UTC)])[-1]
+
+
+def entities_at(reader: Reader, table: Table, stamp: datetime) -> pa.ChunkedArray:
+    """The keys that have a row with this stamp, in a table with a key of one column."""
+    if isinstance(reader, FileReader) and (totals := running_totals(reader, table)):
+        return computed.entities_at(reader, totals, stamp).column(0)
+    [key] = map(reader.dialect.name, table.keys)
+    return reader.table(
+        f"select distinct {key} from {snapshots(reader, table, [stamp])} as now where {key} is not null"
+    ).column(0)
 
 
 def sampled(reader: Reader, table: Table, found: str, most: int) -> str:

@@ -29,12 +29,21 @@ def references(view: str, features: Sequence[str]) -> list[str]:
 
 
 def retrieve_features(workspace: Workspace, frame: pd.DataFrame, view: str, features: Sequence[str]) -> pd.DataFrame:
-    """The frame, with these features as they stood at each row's `event_timestamp`."""
-    wanted = references(view, features)
+    """The frame, with these features as they stood at each row's `event_timestamp`.
+
+    A further view whose key has another name is asked about the same entities.
+    """
+    wanted, store = references(view, features), open_store(workspace)
     try:
-        found = open_store(workspace).get_historical_features(frame, wanted, full_feature_names=True).to_df()
+        own_key = store.get_feature_view(view).join_keys[0]
+        further = {reference.partition(":")[0] for reference in wanted} - {view}
+        other_keys = {key for name in further for key in store.get_feature_view(name).join_keys if key not in frame}
+        asked = frame.assign(**dict.fromkeys(other_keys, frame[own_key]))
+        found = store.get_historical_features(asked, wanted, full_feature_names=True).to_df()
     except FeatureViewNotFoundException as error:
         raise LookbackError(f"{error}. Run `lookback build`.") from None
+    for key in other_keys:
+        del found[key]
     return found.rename(columns={full.replace(":", "__"): name for full, name in zip(wanted, features, strict=True)})
 
 

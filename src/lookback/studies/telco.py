@@ -52,8 +52,13 @@ def ask_for(workspace: Workspace, options: Options) -> None:
     sources.save_options(workspace, sources.saved_options(workspace) | {"telco": asdict(options)})
 
 
-def build_features(workspace: Workspace) -> None:
+def build_features(workspace: Workspace, horizon: int | None) -> None:
     """With the options of the last `lookback augment`, or else the usual ones, and the as-of date of the last build."""
+    if horizon:
+        options = sources.saved_options(workspace)
+        sources.save_options(
+            workspace, options | {"telco_horizons": sorted({horizon, *options.get("telco_horizons", [])})}
+        )
     ask_for(workspace, Options(**sources.saved_options(workspace).get("telco", {})))
     building.build(workspace, building.last_as_of(workspace))
 

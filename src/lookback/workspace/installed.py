@@ -9,5 +9,5 @@ MODELS = ROOT / "dbt_project" / "models"
 
 
 def model_folders() -> list[Path]:
-    """One for each shipped dataset or study. In a checkout, `added` holds a user's own sources."""
-    return sorted(folder for folder in MODELS.iterdir() if folder.is_dir() and folder.name != "added")
+    """One for each shipped dataset or study. In a checkout, `added` and `tasks` hold a user's own models."""
+    return sorted(folder for folder in MODELS.iterdir() if folder.is_dir() and folder.name not in ("added", "tasks"))

@@ -5,11 +5,11 @@ from dataclasses import dataclass, replace
 import numpy as np
 import pandas as pd
 
-from lookback.modelling import metrics
+from lookback.modelling.card import Card, Decision
+from lookback.modelling.evaluation import MODEL, Evaluation
 from lookback.modelling.predictors import Predictor
 from lookback.modelling.rows import Rows
-from lookback.modelling.saved import Card, Decision, SavedModel
-from lookback.studies.dated import MODEL
+from lookback.modelling.saved import SavedModel
 from lookback.studies.fad.boosting import Stack
 from lookback.studies.fad.decision import Costs, Ensemble
 from lookback.studies.fad.sample import ELIGIBILITY, Sample
@@ -36,10 +36,7 @@ class Results:
     costs: Costs
     train: Rows
     test: Rows
-    scores: dict[str, np.ndarray]
-    rankings: dict[str, metrics.RankingQuality]
-    probabilities: metrics.ProbabilityQuality
-    confusion: metrics.Confusion
+    evaluation: Evaluation
     inputs: pd.DataFrame  # of some test products, as the trees see them
     shap: pd.DataFrame
     cases: dict[str, Case]
@@ -47,7 +44,9 @@ class Results:
     @property
     def earns_its_keep(self) -> bool:
         return all(
-            quality.pr_auc_behind.low > 0 for name, quality in self.rankings.items() if name not in (MODEL, "stack")
+            quality.pr_auc_behind.low > 0
+            for name, quality in self.evaluation.rankings.items()
+            if name not in (MODEL, "stack")
         )
 
 
@@ -63,7 +62,7 @@ def evaluate(
 ) -> Results:
     source, decision = sample.source, Decision(ensemble.threshold, "hold back", "reorder")
     card = Card(
-        source.model, source.view, sample.key, sample.features, (ELIGIBILITY,), {}, {}, {}, decision, sample.codes
+        source.model, source.view, sample.key, sample.features, (ELIGIBILITY,), decision=decision, codes=sample.codes
     )
     model = SavedModel(card, ensemble.blend, ensemble.calibration)
     probability = model.predict(test.matrix)["probability"]
@@ -85,10 +84,7 @@ def evaluate(
         costs,
         train,
         test,
-        scores,
-        metrics.compare_rankings(together, scores, seed),
-        metrics.probability_quality(test.labels, probability),
-        metrics.confusion(test.labels, probability, ensemble.threshold),
+        Evaluation(together, scores, seed, threshold=ensemble.threshold),
         pd.DataFrame(encoding(some), columns=names),
         pd.DataFrame(stack.shap(some)[:, :-1], columns=names),
         cases,
@@ -112,11 +108,13 @@ def _case(model: SavedModel, stack: Stack, test: Rows, row: int, opposites: Rows
     rescored = model.predict(changed)["probability"]
 
     def shown(values: np.ndarray) -> list[str]:
-        return [*(card.shown(card.features[column], values[column]) for column in drivers), ""]
+        return [*(card.encoding.shown(card.features[column], values[column]) for column in drivers), ""]
 
     table = {"feature": [*(card.features[column] for column in drivers), "all of these"], "value": shown(own)}
-    table |= {"changed_to": shown(typical), "action": model.advise(changed, rescored)["action"]}
-    labels = [f"{card.features[column]} = {card.shown(card.features[column], own[column])}" for column in columns]
+    table |= {"changed_to": shown(typical), "action": model.actions(rescored) or []}
+    labels = [
+        f"{card.features[column]} = {card.encoding.shown(card.features[column], own[column])}" for column in columns
+    ]
     probability = float(model.predict(own[None])["probability"][0])
     return Case(
         test.entities[row],

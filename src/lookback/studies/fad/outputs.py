@@ -8,18 +8,18 @@ import pandas as pd
 from matplotlib.figure import Figure
 
 from lookback.modelling import suspects
+from lookback.modelling.encoding import STAMP
+from lookback.modelling.evaluation import MODEL
 from lookback.modelling.metrics import class_table, feature_summary, reliability
-from lookback.modelling.rows import STAMP
 from lookback.reports import figures as shared
 from lookback.reports.comparisons import bars
 from lookback.reports.page import Report
-from lookback.studies.dated import MODEL, baseline_records, ranking_record
 from lookback.studies.fad import figures
 from lookback.studies.fad.evaluation import Results
 from lookback.studies.fad.labels import Labels
 from lookback.studies.fad.sample import Sample
 from lookback.studies.fad.selection import Selection
-from lookback.studies.publishing import publishing
+from lookback.tasks.publishing import publishing
 
 TITLES = {
     MODEL: "Ensemble",
@@ -62,15 +62,13 @@ def _metrics(sample: Sample, labels: Labels, results: Results) -> dict[str, Any]
         }
         for part, own in sample.products.groupby("part", sort=False)
     }
-    test = ranking_record(results.rankings[MODEL]) | asdict(results.probabilities) | asdict(results.confusion)
     slope, _, fit = figures.power_law(sample.sales_by_rank)
     return {
         "model": "ensemble",
-        "test": test,
-        "baselines": baseline_records(results.rankings),
+        **results.evaluation.record(),
         "ensemble_earns_its_keep": results.earns_its_keep,
         "lstm_share": (results.ensemble.blend.weights or (1, 0))[1],
-        "decision": asdict(results.costs) | results.costs.returns(results.confusion),
+        "decision": asdict(results.costs) | results.costs.returns(results.evaluation.confusion),
         "labels": {name: float(marks.mean()) for name, marks in labels.rules.items()},
         "rank_sales": {"slope": slope, "r2": fit},
         "data": {"products": sample.funnel, "parts": parts, "suspect_features": suspects.suspects(results.train)},
@@ -79,7 +77,7 @@ def _metrics(sample: Sample, labels: Labels, results: Results) -> dict[str, Any]
 
 def _tables(sample: Sample, labels: Labels, results: Results) -> dict[str, pd.DataFrame]:
     about = sample.products[[sample.key, "launch_week", STAMP, "part", "total_sales", "sales_quartile", "stockouts"]]
-    scores = {"probability" if name == MODEL else name: each for name, each in results.scores.items()}
+    scores = {"probability" if name == MODEL else name: each for name, each in results.evaluation.scores.items()}
     test, profile = results.test, sample.profile
     cases = [case.counterfactuals.assign(case=name, product=case.product) for name, case in results.cases.items()]
     return {
@@ -92,8 +90,8 @@ def _tables(sample: Sample, labels: Labels, results: Results) -> dict[str, pd.Da
             {sample.key: test.entities, "as_of": test.stamps, "fad": test.labels, **scores}
         ),
         "threshold_sweep": results.ensemble.sweep,
-        "classes": class_table(results.confusion, "fad", "other").reset_index(),
-        "calibration": reliability(test.labels, results.scores[MODEL]),
+        "classes": class_table(results.evaluation.confusion, "fad", "other").reset_index(),
+        "calibration": reliability(test.labels, results.evaluation.scores[MODEL]),
         "shap": results.shap.abs()
         .mean()
         .sort_values(ascending=False)
@@ -108,7 +106,7 @@ def _tables(sample: Sample, labels: Labels, results: Results) -> dict[str, pd.Da
 
 def _figures(sample: Sample, labels: Labels, results: Results, tables: dict[str, pd.DataFrame]) -> dict[str, Figure]:
     curves, products = sample.curves, sample.products[sample.key].to_numpy()
-    scorers = {TITLES[name]: results.rankings[name] for name in (MODEL, "stack", "lstm", "mllib_logistic")}
+    scorers = {TITLES[name]: results.evaluation.rankings[name] for name in (MODEL, "stack", "lstm", "mllib_logistic")}
     information = tables["selection"].set_index("feature").head(25)
     counts = sample.products[[*sample.codes]].nunique().sort_values(ascending=False).loc[lambda each: each > 0]
     drawn = {
@@ -127,13 +125,13 @@ def _figures(sample: Sample, labels: Labels, results: Results, tables: dict[str,
 
 
 def _summary(sample: Sample, results: Results, metrics: dict[str, Any]) -> str:
-    counts, decision = results.confusion, metrics["decision"]
+    counts, decision = results.evaluation.confusion, metrics["decision"]
     effect = "saves" if decision["benefit"] >= 0 else "loses"
     lines = [
         f"Saved {sample.source.model}: whether a product is a fad, told after {sample.source.decision_week} weeks.",
         f"Average precision on {len(results.test):,} later launches, with its 95% interval:",
     ]
-    for name, quality in results.rankings.items():
+    for name, quality in results.evaluation.rankings.items():
         figure = quality.pr_auc
         lines.append(f"  {TITLES[name]:<22} {figure.value:.3f}  ({figure.low:.3f} to {figure.high:.3f})")
     if not results.earns_its_keep:
@@ -145,6 +143,6 @@ def _summary(sample: Sample, results: Results, metrics: dict[str, Any]) -> str:
         f"{counts.precision:.0%} of its flags are right. "
         f"Against doing nothing that {effect} {abs(decision['benefit']):,.0f} {decision['currency']}."
     )
-    if results.rankings[MODEL].roc_auc.low <= 0.5:
+    if results.evaluation.rankings[MODEL].roc_auc.low <= 0.5:
         lines.append("The test does not show that this model is better than chance. Do not act on it.")
     return "\n".join([*lines, *suspects.warnings(metrics["data"]["suspect_features"])])

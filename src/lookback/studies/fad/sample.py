@@ -9,19 +9,21 @@ from pyspark.sql.functions import xxhash64
 
 from lookback import engine
 from lookback.errors import LookbackError
-from lookback.history import NUMERIC
-from lookback.modelling.rows import STAMP, Rows, feature_matrix
-from lookback.modelling.saved import Eligibility
+from lookback.modelling.conditions import Eligibility
+from lookback.modelling.encoding import STAMP, Encoding
+from lookback.modelling.rows import Rows
+from lookback.modelling.splits import first_held_out
 from lookback.scoring.meaning import built_digests
 from lookback.sql import SPARK
 from lookback.store import queries
 from lookback.store.repo import open_store, retrieve_features
+from lookback.tasks.columns import NUMBERS
 from lookback.warehouse import building, dbt
 from lookback.workspace import Workspace, sources
 
 ENDING = "_product_features"
 USUAL_DECISION_WEEK = 5
-ELIGIBILITY = Eligibility("early_sales", None, "Fewer than 5 sales by its decision week.", at_least=5)
+ELIGIBILITY = Eligibility.between("early_sales", at_least=5, reason="Fewer than 5 sales by its decision week.")
 MOST_PRODUCTS = 300_000
 HELD_OUT = 0.25
 FEWEST_PRODUCTS = 150
@@ -105,7 +107,7 @@ class Sample:
             entities=self.products[self.key].to_numpy(),
             stamps=pd.DatetimeIndex(self.products[STAMP]),
             features=self.features,
-            matrix=feature_matrix(self.products, self.features, self.codes),
+            matrix=Encoding(self.features, self.codes).of_frame(self.products),
             labels=labels.astype(np.int64),
             code=self.code,
         )
@@ -126,11 +128,11 @@ def retrieve(source: Source) -> Sample:
     mature = spark.table(f"{name}_product_curves").join(spark.table(source.view).select(key, STAMP), key)
     curves = mature.sort(xxhash64(SPARK.name(key))).limit(MOST_PRODUCTS).toArrow().to_pandas()
 
-    features = tuple(feature for feature, kind in table.features.items() if kind in (*NUMERIC, "string"))
+    features = tuple(feature for feature, kind in table.features.items() if kind in (*NUMBERS, "boolean", "string"))
     code = built_digests(workspace)
     products = retrieve_features(workspace, curves[[key, STAMP]], source.view, features)
     products = products.merge(curves.drop(columns=STAMP), on=key).sort_values([STAMP, key], ignore_index=True)
-    products = products[ELIGIBILITY(products[ELIGIBILITY.feature].to_numpy())]
+    products = products[ELIGIBILITY(products[["early_sales"]].to_numpy(dtype=float), ["early_sales"])]
     funnel = {"sold": everything, "visible_launch": launches, "mature": len(curves), "eligible": len(products)}
     if len(products) < FEWEST_PRODUCTS:
         raise LookbackError(
@@ -177,9 +179,7 @@ def split_by_launch(decided: pd.Series, known: pd.Series) -> np.ndarray:
 
 def _hold_out_latest(decided: pd.Series, known: pd.Series, among: pd.Series) -> tuple[pd.Series, pd.Series]:
     """The latest of these products, and those whose labels were known by the first decision on one of them."""
-    latest = earlier = among
-    for start in sorted(decided[among].unique(), reverse=True):
-        latest, earlier = among & (decided >= start), among & (known <= start)
-        if latest.sum() >= HELD_OUT * (latest | earlier).sum():
-            break
-    return latest, earlier
+    if not among.any():
+        return among, among
+    start = first_held_out(pd.DatetimeIndex(decided[among]), pd.DatetimeIndex(known[among]), HELD_OUT)
+    return among & (decided >= start), among & (known <= start)

@@ -8,7 +8,6 @@ import numpy as np
 import pandas as pd
 from pyspark.errors import PySparkException
 
-from lookback import engine
 from lookback.errors import LookbackError
 from lookback.modelling import metrics
 from lookback.modelling.calibration import Calibration
@@ -55,7 +54,7 @@ def run(fitter: Fitter, methods: Mapping[str, Method], experiments: Sequence[Exp
         try:
             fit = finish()
         except (PySparkException, LookbackError) as error:
-            engine.require_alive(fitter.spark)
+            fitter.require_engine()
             cause = str(error).strip().partition("\n")[0][:300]
             results += [about | _target([each]) | {"error": cause} for each in experiment.targets]
             continue
@@ -132,7 +131,7 @@ def figures(labels: np.ndarray, scores: np.ndarray, calibration: Calibration) ->
         "log_loss": odds.log_loss,
         "ece_10": odds.ece,
         "lift_at_10": ranking.lift_at_10(),
-        "profit_index_at_10": float(ranking.profit(np.array(0.1), Offer())),
+        "profit_index_at_10": float(ranking.profit(np.array(0.1), Offer(cost=10))),
     }
 
 

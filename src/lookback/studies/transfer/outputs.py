@@ -9,15 +9,16 @@ from pathlib import Path
 import orjson
 import pandas as pd
 
-from lookback.modelling.saved import Card, SavedModel
+from lookback.modelling.card import Card
+from lookback.modelling.saved import SavedModel
 from lookback.reports.page import Report
-from lookback.studies.publishing import publishing
 from lookback.studies.transfer import analysis, figures, profiles, summary
 from lookback.studies.transfer.catalogue import VIEW
 from lookback.studies.transfer.evaluation import Outcomes, calibrated
 from lookback.studies.transfer.methods import Fit
 from lookback.studies.transfer.protocols import DATASET_OUT, TITLES
 from lookback.studies.transfer.sample import Sample
+from lookback.tasks.publishing import publishing
 
 NAME = "transfer"
 PORTABLE = "portable"

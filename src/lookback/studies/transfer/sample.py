@@ -9,7 +9,8 @@ import pandas as pd
 
 from lookback import engine
 from lookback.errors import LookbackError
-from lookback.modelling.rows import STAMP, Rows
+from lookback.modelling.encoding import STAMP
+from lookback.modelling.rows import Rows
 from lookback.store.repo import retrieve_features
 from lookback.studies.transfer.catalogue import VIEW, Catalogue, Dataset
 from lookback.workspace import Workspace

@@ -1,0 +1,126 @@
+"""The learners that a task tries: those that `--learner` names, and a user's own estimator."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from enum import StrEnum
+from typing import Any
+
+import numpy as np
+
+from lookback.errors import LookbackError
+from lookback.modelling.learners import BOOSTED_TREES, FOREST, LOGISTIC, POISSON, Learner
+from lookback.modelling.metrics import TWEEDIE_POWER, is_amount
+from lookback.modelling.preprocessing import nulls_apart, standardized
+from lookback.modelling.rows import Rows
+
+
+class Name(StrEnum):
+    """What `--learner` takes."""
+
+    LIGHTGBM = "lightgbm"
+    LINEAR = "linear"
+    MLLIB_LINEAR = "mllib-linear"
+    MLLIB_BOOSTED = "mllib-boosted"
+    MLLIB_FOREST = "mllib-forest"
+
+
+DEFAULT = (Name.LIGHTGBM, Name.LINEAR)
+
+
+def learners_for(wanted: Sequence[Any], rows: Rows) -> list[Learner]:
+    """The learners that names stand for, as suit the labels of the training rows. An estimator stands for itself."""
+    learners = []
+    for given in wanted:
+        if isinstance(given, Learner):
+            learners.append(given)
+        elif not isinstance(given, str):
+            learners.append(_own(given, rows))
+        elif given not in set(Name):
+            raise LookbackError(f"There is no learner {given!r}. Choose from: {', '.join(Name)}.")
+        elif given == Name.LIGHTGBM:
+            learners += _lightgbm(rows)
+        elif given == Name.LINEAR:
+            learners.append(_linear(rows))
+        else:
+            learners.append(_mllib(Name(given), rows))
+    return learners
+
+
+def _lightgbm(rows: Rows) -> list[Learner]:
+    """Behaviour over time is noisy, and suits small, randomized trees. Tables differ more, and try three settings."""
+    shared = {
+        "n_estimators": 1000,
+        "learning_rate": 0.08,
+        "num_leaves": 15,
+        "max_depth": 7,
+        "max_bin": 63,
+        "min_child_samples": int(np.clip(len(rows) // 500, 10, 100)),
+        "colsample_bytree": 0.4,
+        "extra_trees": True,
+        "reg_lambda": 10.0,
+        "deterministic": True,
+        "force_col_wise": True,
+        "verbose": -1,
+    }
+    learner = Learner("LightGBM", "lightgbm:LGBMClassifier", shared, nulls_apart, stops_early=True, oldest_weight=0.3)
+    if rows.is_regression:
+        learner = replace(learner, estimator="lightgbm:LGBMRegressor")
+        if is_amount(rows.labels):
+            tweedie = {"objective": "tweedie", "tweedie_variance_power": TWEEDIE_POWER}
+            learner = replace(learner, least_target=0).with_parameters(**tweedie, reg_lambda=10 * _deviance_unit(rows))
+    if rows.stamps.nunique() > 1:
+        return [learner]
+    plain = learner.with_parameters(extra_trees=False, max_bin=255, learning_rate=0.04)
+    return [
+        learner.with_parameters(learning_rate=0.04),
+        plain.with_parameters(num_leaves=8),
+        plain.with_parameters(num_leaves=31, min_child_samples=5, reg_lambda=plain.parameters["reg_lambda"] / 10),
+    ]
+
+
+def _linear(rows: Rows) -> Learner:
+    newton = {"solver": "newton-cholesky", "tol": 1e-3}
+    learner = Learner("linear model", "", {}, standardized, oldest_weight=0.3)
+    if not rows.is_regression:
+        return replace(learner, estimator="sklearn.linear_model:LogisticRegression", parameters=newton | {"C": 0.02})
+    if not is_amount(rows.labels):
+        return replace(learner, estimator="sklearn.linear_model:Ridge", parameters={"alpha": 10.0})
+    tweedie = {"power": TWEEDIE_POWER, "link": "log", "alpha": 50 * _deviance_unit(rows) / len(rows)}
+    return replace(
+        learner, estimator="sklearn.linear_model:TweedieRegressor", parameters=newton | tweedie, least_target=0
+    )
+
+
+def _deviance_unit(rows: Rows) -> float:
+    """Penalties are in this unit, so that they mean the same for cents as for millions."""
+    return float(rows.labels.clip(min=0).mean() ** (2 - TWEEDIE_POWER))
+
+
+def _mllib(name: Name, rows: Rows) -> Learner:
+    learner = {Name.MLLIB_LINEAR: LOGISTIC, Name.MLLIB_BOOSTED: BOOSTED_TREES, Name.MLLIB_FOREST: FOREST}[name]
+    if rows.is_regression and learner is BOOSTED_TREES:
+        learner = replace(learner, estimator="pyspark.ml.regression:GBTRegressor")
+    elif rows.is_regression and learner is FOREST:
+        learner = replace(learner, estimator="pyspark.ml.regression:RandomForestRegressor")
+        learner = learner.with_parameters(impurity="variance")
+    elif rows.is_regression and is_amount(rows.labels):
+        learner = POISSON
+    elif rows.is_regression:
+        learner = replace(learner, name="linear regression", estimator="pyspark.ml.regression:LinearRegression")
+    elif learner is FOREST:  # MLlib would merge leaves that vote for one class, which for a rare outcome is nearly all
+        learner = learner.with_parameters(pruneTree=False)
+    return replace(learner, name=f"MLlib {learner.name}")
+
+
+def _own(estimator: Any, rows: Rows) -> Learner:
+    from sklearn.base import BaseEstimator, clone, is_classifier
+
+    from lookback.modelling.estimators import is_tree_model
+
+    name = type(estimator).__name__
+    if not isinstance(estimator, BaseEstimator):
+        raise LookbackError(f"A {name} is no estimator. Pass one with scikit-learn's interface, such as Ridge().")
+    if is_classifier(estimator) == rows.is_regression:
+        asked, needed = ("a number", "regressor") if rows.is_regression else ("a yes or no", "classifier")
+        raise LookbackError(f"The task asks for {asked}, which takes a {needed}, and {name} is none.")
+    return Learner(name, lambda: clone(estimator), {}, nulls_apart if is_tree_model(estimator) else standardized)

@@ -1,0 +1,58 @@
+"""What a saved model says of itself: its question, its inputs, whom it scores and how it did."""
+
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any
+
+from lookback.modelling.conditions import Eligibility
+from lookback.modelling.encoding import Encoding
+
+
+@dataclass(frozen=True)
+class Decision:
+    """What to do about a score at or above the threshold, and about one below it."""
+
+    threshold: float
+    above: str
+    below: str
+
+
+@dataclass(frozen=True)
+class Card:
+    name: str
+    view: str
+    entity: str
+    features: tuple[str, ...]  # those of its own view first, and then each other view's together, as VIEW:NAME
+    eligibility: tuple[Eligibility, ...] = ()
+    data_range: dict[str, Any] = field(default_factory=dict)
+    parameters: dict[str, Any] = field(default_factory=dict)
+    metrics: dict[str, Any] = field(default_factory=dict)
+    decision: Decision | None = None
+    codes: dict[str, dict[str, int]] = field(default_factory=dict)  # the number that stands for each category's value
+    code: dict[str, str] = field(default_factory=dict)  # the digest of each view's SQL
+    version: int = 0
+    dates: dict[str, str] = field(default_factory=dict)  # how each date becomes a number
+    flags: tuple[str, ...] = ()  # the features that are true or false
+    question: dict[str, Any] = field(default_factory=dict)  # what its task's labels meant when it was trained
+    gives_reasons: bool = True  # unless the caller says otherwise
+
+    @cached_property
+    def views(self) -> list[str]:
+        return list(dict.fromkeys([self.view, *(name.partition(":")[0] for name in self.features if ":" in name)]))
+
+    @cached_property
+    def encoding(self) -> Encoding:
+        return Encoding(self.features, self.codes, self.dates)
+
+    @classmethod
+    def of(cls, data: dict[str, Any], format_version: int) -> "Card":
+        """From a model's file. Format 1 has only bounds for rules, and gives reasons only with its advice."""
+        if format_version == 1:
+            rules = [Eligibility.between(**rule) for rule in data["eligibility"]]
+            data |= {"gives_reasons": data["decision"] is not None}
+        else:
+            rules = [Eligibility(**rule) for rule in data["eligibility"]]
+        data |= {name: tuple(data.get(name, ())) for name in ("features", "flags")}
+        return cls(
+            **data | {"eligibility": tuple(rules), "decision": data["decision"] and Decision(**data["decision"])}
+        )

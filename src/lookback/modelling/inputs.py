@@ -1,0 +1,61 @@
+"""What an estimator is fitted on: a learner's preprocessing of some rows, learned from those rows alone."""
+
+from collections.abc import Collection
+from dataclasses import dataclass
+
+import numpy as np
+
+from lookback.errors import LookbackError
+from lookback.modelling.categories import Categories, WithCategories
+from lookback.modelling.learners import Learner
+from lookback.modelling.preprocessing import Preprocessing
+from lookback.modelling.rows import Rows
+from lookback.modelling.splits import hash_parts
+
+CATEGORY_FOLDS = 5
+
+
+@dataclass(frozen=True)
+class Inputs:
+    matrix: np.ndarray
+    preprocessing: Preprocessing | WithCategories
+    values: np.ndarray  # rows x inputs, with no nulls
+    target: np.ndarray
+    weights: np.ndarray | None
+
+    @classmethod
+    def of(
+        cls, learner: Learner, rows: Rows, *, target: np.ndarray, weights: np.ndarray | None, without: Collection[str]
+    ) -> "Inputs":
+        if learner.least_target is not None:
+            target = target.clip(min=learner.least_target)
+        if weights is None and learner.oldest_weight < 1:
+            weights = _by_age(rows, learner.oldest_weight)
+        usable = [name for name in rows.used if name not in without]
+        if learner.select:
+            selected = learner.select(rows.with_features([name for name in usable if name not in rows.categories]))
+            usable = [name for name in usable if name in selected or name in rows.categories]
+        numbers = [rows.features.index(name) for name in usable if name not in rows.categories]
+        coded = [rows.features.index(name) for name in usable if name in rows.categories]
+
+        width, widened, categories = len(rows.features), rows.matrix, None
+        if coded:
+            folds = hash_parts(rows.units, CATEGORY_FOLDS, "categories")
+            categories, widened = Categories.learn(rows.matrix, coded, target=target, folds=folds)
+        columns = [*numbers, *range(width, widened.shape[1])]
+        if not columns or not len((own := learner.preprocess(widened, columns)).sources):
+            raise LookbackError(
+                f"No feature varies among the {len(rows):,} rows to learn from, so there is no {learner.name} "
+                "to fit. Load more rows or a longer history."
+            )
+        preprocessing = WithCategories(categories, own, width) if categories else own
+        return cls(rows.matrix, preprocessing, own(widened), target, weights)
+
+
+def _by_age(rows: Rows, oldest_weight: float) -> np.ndarray | None:
+    """Weights that fall steadily from the latest stamp to the oldest, with a mean of 1."""
+    ages = (rows.stamps.max() - rows.stamps).total_seconds().to_numpy()
+    if not ages.any():
+        return None
+    weights = oldest_weight ** (ages / ages.max())
+    return weights / weights.mean()

@@ -1,0 +1,73 @@
+"""What is particular to the propensity study: its task, its reference forest and its expected sales."""
+
+from dataclasses import replace
+from enum import StrEnum
+
+import numpy as np
+
+from lookback.modelling.evaluation import MODEL, Evaluation
+from lookback.modelling.predictors import Predictor
+from lookback.modelling.rows import Rows
+from lookback.modelling.splits import ABOUT_FOUR_WEEKS, Horizon
+from lookback.modelling.wording import RECENCY
+from lookback.store.repo import open_store
+from lookback.tasks.baselines import usual_sales
+from lookback.tasks.labels import OUTCOME, Labels
+from lookback.tasks.question import Question, Words
+from lookback.tasks.run import Run
+from lookback.tasks.task import Task, open_views
+from lookback.warehouse import dbt
+from lookback.workspace import Workspace, checked_name
+
+MOST_ROWS = 200_000
+TIMING = (RECENCY, "tenure_days", "active_days", "mean_gap_days", "last_gap_days", "gap_stddev_days", "overdue")
+
+
+class Outcome(StrEnum):
+    PURCHASE = "purchase"
+    LAPSE = "lapse"
+
+
+def task(workspace: Workspace, source: str, *, horizon: int | None, outcome: Outcome, also: list[str]) -> Task:
+    """Its labels are those of the source's own model, NAME_labels."""
+    question = Question(checked_name(source), str(outcome), where=f"{RECENCY} <= 364", also=tuple(also))
+    views = open_views(workspace, open_store(workspace), question)
+    key, ahead = views[0].entity, Horizon(horizon or ABOUT_FOUR_WEEKS[views[0].grain], views[0].grain)
+    views[0].require(RECENCY, "says who is eligible")
+    labels = Labels.of_source(
+        workspace, dbt.manifest(workspace), f"{source}_labels", key=key, flag="purchase_flag", horizon=ahead
+    )
+    if outcome is Outcome.LAPSE:
+        columns = {OUTCOME: labels.columns[OUTCOME]}
+        labels = replace(labels, columns=columns, is_reversed=True)
+    question = replace(question, within=ahead.suffix, sql=labels.as_predicate)
+    name, did = (f"lapse_{source}", "lapsed") if outcome is Outcome.LAPSE else (f"propensity_{source}", "bought")
+    words = replace(Words.of(name, question, key), columns=(did, "probability"))
+    return Task(workspace, name, question, views, labels, words, not_asked="No purchase in the last 52 weeks.")
+
+
+def timing_features(rows: Rows) -> list[str]:
+    """The features about when purchases were made, as against how much was bought in each window."""
+    return [name for name in rows.features if name.startswith(TIMING)]
+
+
+def spenders(rows: Rows) -> Rows | None:
+    """The rows that bought and spent something, with that as their label. None if the source has no amounts."""
+    if rows.amounts is None or not (spent := (rows.labels == 1) & (rows.amounts > 0)).any():
+        return None
+    return replace(rows, labels=rows.amounts).where(spent)
+
+
+def with_sales(run: Run, amount: Predictor | None) -> Run:
+    """Expected sales are the probability of a purchase times the amount spent given one."""
+    dataset, test = run.dataset, run.dataset.test_rows
+    earlier, horizon = dataset.before_test.amounts, dataset.task.horizon
+    if amount is None or test.amounts is None or earlier is None or horizon is None:
+        return run
+    forecasts = {MODEL: run.tested(test.matrix) * amount(test.matrix)}
+    if (usual := usual_sales(test.matrix, test.features, horizon)) is not None:
+        forecasts["own_average"] = usual
+    forecasts["overall_average"] = np.full(len(test), earlier.mean())
+    own_average = f"Each {dataset.task.words.one}'s own average"
+    titles = {MODEL: "Model", "own_average": own_average, "overall_average": "One average for all"}
+    return replace(run, sales=Evaluation(replace(test, labels=test.amounts), forecasts, run.seed), sales_titles=titles)

@@ -1,0 +1,167 @@
+"""A task's rows, in the parts that a protocol needs."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from functools import cached_property
+from typing import TYPE_CHECKING
+
+import numpy as np
+import pandas as pd
+
+from lookback.errors import LookbackError
+from lookback.modelling.conditions import Eligibility
+from lookback.modelling.encoding import STAMP, Encoding
+from lookback.modelling.metrics import is_amount
+from lookback.modelling.ranking import Offer
+from lookback.modelling.rows import Rows
+from lookback.modelling.selection import Fold
+from lookback.modelling.splits import TimeSplit, dealt_folds
+from lookback.tasks.views import CALENDAR
+from lookback.tasks.where import find_feature
+
+if TYPE_CHECKING:
+    from lookback.tasks.task import Task
+
+FOLDS = 4
+FEWEST_OF_AN_OUTCOME = 10  # for folds
+MOST_ROWS_FOR_FOLDS = 20_000  # of a table. With more, one validation set is enough to choose by
+PART_NAMES = {"train": "training", "validation": "validation", "test": "test"}
+
+
+@dataclass(frozen=True)
+class Dataset:
+    """`train`, `validation` and `test` are pandas frames: the key, the stamp if there is one, the features and `label`.
+
+    A date among the features is a number of days, as the models see it.
+    """
+
+    task: "Task"
+    rows: Rows
+    # A mask for each of train, validation and test; for before_test, which is all that is known when the test begins;
+    # and for known, which the model in use learns from.
+    parts: Mapping[str, np.ndarray]
+    split: TimeSplit | None  # None for a task without dates
+    encoding: Encoding
+    flags: tuple[str, ...]  # the features that are true or false
+    eligibility: tuple[Eligibility, ...]
+    left_out: Mapping[str, str]  # the columns that are no features, each with the reason
+    entity_share: float  # under 1 where there were too many rows to learn from them all
+
+    @property
+    def train(self) -> pd.DataFrame:
+        return self._frame(self.train_rows)
+
+    @property
+    def validation(self) -> pd.DataFrame:
+        return self._frame(self.part("validation"))
+
+    @property
+    def test(self) -> pd.DataFrame:
+        return self._frame(self.test_rows)
+
+    @cached_property
+    def train_rows(self) -> Rows:
+        return self.part("train")
+
+    @cached_property
+    def test_rows(self) -> Rows:
+        return self.part("test")
+
+    @cached_property
+    def before_test(self) -> Rows:
+        return self.part("before_test")
+
+    @cached_property
+    def known(self) -> Rows:
+        return self.part("known")
+
+    def part(self, name: str) -> Rows:
+        """Rows that lie together are not copied."""
+        places = np.flatnonzero(self.parts[name])
+        lie_together = len(places) and places[-1] - places[0] + 1 == len(places)
+        return self.rows.where(slice(places[0], places[-1] + 1) if lie_together else places)
+
+    def folds(self, seed: int) -> list[Fold]:
+        """What to choose a model by: the validation rows, or cross-validation where there are none or few."""
+        rows = self.before_test
+        if self.parts["validation"].any() and (self.split or len(rows) > MOST_ROWS_FOR_FOLDS):
+            return [Fold(self.train_rows, self.part("validation"))]
+        if not rows.is_regression:
+            yes, no = (len(set(rows.units[rows.labels == label])) for label in (1, 0))
+            if min(yes, no) < FEWEST_OF_AN_OUTCOME:
+                words = self.task.words
+                raise LookbackError(
+                    f"In the rows to learn from, {yes} {words.many} {words.happened} and {no} did not. "
+                    f"It takes at least {FEWEST_OF_AN_OUTCOME} of each. Load more {words.many}."
+                )
+        return Fold.each(rows, dealt_folds(rows.units, rows.labels, FOLDS, seed))
+
+    @cached_property
+    def is_amount(self) -> bool:
+        """Whether the labels are like sales or counts, which add up to a total."""
+        return self.rows.is_regression and is_amount(self.before_test.labels)
+
+    @property
+    def usual_value(self) -> float:
+        """What a yes or one unit of the label is taken to be worth, unless the user says. Money is worth itself."""
+        question = self.task.question
+        is_money = self.rows.is_regression and (question.predict == "sales" or "amount" in (question.sql or ""))
+        return 1 if is_money else Offer.value
+
+    @property
+    def calendar(self) -> list[str]:
+        """The features that say which date it is."""
+        return [name for name in self.rows.used if name in CALENDAR] if self.task.view.table.on_grid else []
+
+    @property
+    def static_columns(self) -> list[str]:
+        """The features from tables without dates, less those that the user has confirmed."""
+        task, used = self.task, self.rows.used
+        confirmed = {
+            find_feature(name, [*self.rows.features, *self.left_out], "--confirm") for name in task.question.confirmed
+        }
+        static = {"" if view is task.view else view.name for view in task.views if view.table.is_static}
+        return [name for name in used if name.rpartition(":")[0] in static and name not in confirmed]
+
+    def require_outcomes(self) -> None:
+        """That each part has something to tell apart."""
+        words, horizon = self.task.words, self.task.horizon
+        for part, title in PART_NAMES.items():
+            rows = self.part(part)
+            dates = getattr(self.split, part, ())
+            if (self.split and not dates) or (
+                rows.labels.std() > 0 if rows.is_regression and len(rows) else rows.rankable_lists()
+            ):
+                continue
+            within = f" within {horizon}" if horizon else ""
+            if not len(rows):
+                cause, cure = (
+                    f"no {words.one} with a label is asked about",
+                    "Check `where`, and the input for holes and stray dates",
+                )
+            elif rows.is_regression:
+                cause, cure = f"every label is {rows.labels[0]:g}", "Check what is predicted"
+            elif rows.labels.all():
+                cause, cure = f"every {words.one} {words.happened}{within}", "Check what is predicted, and the horizon"
+            elif not rows.labels.any():
+                cause, cure = (
+                    f"no {words.one} {words.happened}{within}",
+                    "Check what is predicted, and look for missing data",
+                )
+            else:
+                cause, cure = f"either every {words.one} or none {words.happened}{within}", f"Load more {words.many}"
+            span = " to ".join(dict.fromkeys(f"{date:%Y-%m-%d}" for date in (*dates[:1], *dates[-1:])))
+            place = f"At the {title} dates ({span})" if dates else f"Among the {len(rows):,} {title} rows"
+            raise LookbackError(f"{place}, {cause}. A model needs different outcomes to learn from. {cure}.")
+
+    def _frame(self, rows: Rows) -> pd.DataFrame:
+        columns = {self.task.view.entity: rows.entities} | ({STAMP: rows.stamps} if self.split else {})
+        for name in rows.used:
+            values = pd.Series(rows.column(name))
+            if name in rows.categories:
+                values = values.map({code: value for value, code in self.encoding.codes[name].items()}).astype(
+                    "category"
+                )
+            own_name = name.replace(":", "__")  # LightGBM refuses a name with a colon
+            columns[f"{own_name}_" if own_name == "label" else own_name] = values
+        return pd.DataFrame(columns | {"label": rows.labels})

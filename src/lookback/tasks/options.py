@@ -1,0 +1,16 @@
+"""The options that the training scripts share."""
+
+from typing import Annotated
+
+from typer import Option
+
+from lookback.modelling.candidates import Name
+
+Learners = Annotated[list[Name] | None, Option("--learner", help="Try this in place of the usual ones. Repeatable.")]
+Cost = Annotated[float, Option(min=0, help="Of contacting one entity.")]
+SuccessRate = Annotated[float, Option(min=0.001, max=1, help="The share of the value that a contact wins.")]
+Seed = Annotated[int, Option(min=0, max=2**31 - 1, help="For the folds, the trees and the intervals.")]
+Without = Annotated[list[str] | None, Option(metavar="FEATURE", help="Leave it out. Repeatable.")]
+Confirm = Annotated[
+    list[str] | None, Option(metavar="COL", help="A static column that is known before the outcome. Repeatable.")
+]

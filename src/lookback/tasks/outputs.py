@@ -1,0 +1,130 @@
+"""What a run leaves behind: a report, a saved model and a few lines in the terminal."""
+
+from collections.abc import Mapping
+from dataclasses import asdict, dataclass
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from lookback.modelling import suspects, versions
+from lookback.modelling.card import Card, Decision
+from lookback.modelling.predictors import Predictor
+from lookback.modelling.saved import SavedModel
+from lookback.modelling.selection import Fitted
+from lookback.modelling.wording import describe
+from lookback.reports.holes import holes
+from lookback.reports.page import Report
+from lookback.tasks import exhibits
+from lookback.tasks.advice import Today
+from lookback.tasks.publishing import change_of_question, publishing
+from lookback.tasks.run import Run
+
+
+@dataclass(frozen=True)
+class Trained:
+    model: SavedModel  # as it was saved and put to use
+    metrics: dict[str, Any]
+    report: Path
+    summary: str
+
+
+def publish(
+    run: Run,
+    deployed: Fitted,
+    *,
+    amount: Predictor | None = None,
+    advises: bool = True,
+    metrics: Mapping[str, Any] | None = None,
+    tables: Mapping[str, pd.DataFrame] | None = None,
+) -> Trained:
+    """`deployed` is the model to save. A study adds its own `metrics` and `tables`."""
+    dataset, task = run.dataset, run.dataset.task
+    model = _model(run, deployed, amount=amount, advises=advises)
+    today = Today.of(task, model, run.offer)
+    record = run.metrics | {"today": today and asdict(today), **(metrics or {})}
+    model = model.with_card(
+        data_range=record["data"], metrics={key: part for key, part in record.items() if key != "data"}
+    )
+    change = change_of_question(task.workspace, task.name, task.definition)
+
+    wordings = describe(dataset.rows.features)
+    all_tables = exhibits.tables(run, model, wordings) | dict(tables or {})
+    gaps = holes(task.view.activity) if task.horizon and task.view.table.on_grid else []
+    context = {"run": run, "task": task, "words": task.words, "data": record["data"], "today": today}
+    context |= {"change": change, "holes": gaps, "wordings": wordings}
+    with publishing(task.workspace, task.name, model, dataset.known) as (folder, page):
+        Report(record, all_tables, exhibits.figures(run, all_tables, gaps)).write(folder, __package__, **context)
+
+    lines = [f"Saved {task.name}: {run.choice.best.name}. {task.words.title}", *_figures(run), *_advice(run, today)]
+    lines += [
+        f"Left out {name}: {reason}." for name, reason in dataset.left_out.items() if reason != "part of the label"
+    ]
+    lines += suspects.warnings(run.suspects)
+    lines += [f"The input has no events from {first:%Y-%m-%d} to {last:%Y-%m-%d}." for first, last in gaps]
+    lines += [line for line in (task.caveat, change) if line]
+    saved = model.with_card(version=max(versions.kept(task.workspace, task.name)))
+    return Trained(saved, record, page, "\n".join([*lines, f"Report: {page}"]))
+
+
+def _model(run: Run, deployed: Fitted, *, amount: Predictor | None, advises: bool) -> SavedModel:
+    dataset, task, best = run.dataset, run.dataset.task, run.choice.best
+    parameters: dict[str, Any] = {
+        "outcome": task.question.predict,
+        "seed": run.seed,
+        "learners": {learner.name: dict(learner.parameters) for learner in best.learners},
+        "unused_features": [name for name in dataset.rows.features if name in (*dataset.rows.unused, *best.without)],
+        "offer": asdict(run.offer),
+    }
+    if task.horizon:
+        parameters |= {"horizon": task.horizon.periods, "grain": str(task.horizon.grain)}
+    if deployed.calibration:
+        parameters |= {"calibration": asdict(deployed.calibration), "threshold": run.choice.threshold}
+    card = Card(
+        name=task.name,
+        view=task.view.name,
+        entity=task.view.entity,
+        features=dataset.rows.features,
+        eligibility=dataset.eligibility,
+        parameters=parameters,
+        decision=Decision(run.offer.break_even, task.words.act_on.removesuffix(" on"), "leave") if advises else None,
+        codes={name: dict(codes) for name, codes in dataset.encoding.codes.items()},
+        dates=dict(dataset.encoding.dates),
+        flags=dataset.flags,
+        question=task.definition | {"labels": task.labels.node["name"]},
+    )
+    if dataset.rows.is_regression:
+        return SavedModel(card, regressor=deployed.model, interval=deployed.interval)
+    return SavedModel(card, classifier=deployed.model, calibration=deployed.calibration, amount=amount)
+
+
+def _figures(run: Run) -> list[str]:
+    evaluation, titles = run.evaluation, run.titles
+    width = max(map(len, titles.values())) + 2
+    if evaluation.rows.is_regression:
+        lines = [f"On {len(evaluation.rows):,} test rows, the mean absolute and root mean squared errors:"]
+        lines += [
+            f"  {titles[name]:<{width}} {errors.mae:>12,.3f} {errors.rmse:>12,.3f}"
+            for name, errors in evaluation.amounts.items()
+        ]
+        return [*lines, f"The 80% interval held {evaluation.coverage:.0%} of the outcomes."]
+    dates, counts = len(evaluation.rows.rankable_lists()), evaluation.confusion
+    extent = f"over {dates} dates" if dates > 1 else f"on {len(evaluation.rows):,} rows"
+    aucs = {titles[name]: quality.roc_auc for name, quality in evaluation.rankings.items()}
+    rate, happened = evaluation.probabilities.positive_rate, run.dataset.task.words.happened
+    return [
+        f"Test AUC {extent}, with its 95% interval:",
+        *(f"  {title:<{width}} {auc.value:.3f}  ({auc.low:.3f} to {auc.high:.3f})" for title, auc in aucs.items()),
+        f"Average precision {run.metrics['test']['pr_auc']:.3f}, where {rate:.1%} {happened}. "
+        f"As a yes or no: precision {counts.precision:.2f}, recall {counts.recall:.2f}.",
+    ]
+
+
+def _advice(run: Run, today: Today | None) -> list[str]:
+    if today is None:
+        return []
+    words, offer = run.dataset.task.words, run.offer
+    return [
+        f"At a cost of {offer.cost:g}, a value of {offer.value:g} and a success rate of {offer.success:.0%}, it "
+        f"pays to {words.act_on} {today.contacted:,.0f} of the {today.listed:,.0f} {words.many} on the list now."
+    ]

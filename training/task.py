@@ -1,0 +1,85 @@
+"""The protocol of every task: choose on validation, test once, and fit the choice on all that is known."""
+
+from collections.abc import Sequence
+from datetime import date, datetime
+from typing import Annotated, Any
+
+import typer
+
+from lookback.modelling.candidates import DEFAULT, learners_for
+from lookback.modelling.fitting import Fitter
+from lookback.modelling.ranking import Offer
+from lookback.modelling.selection import Choice, choose, refit
+from lookback.progress import console, plain_errors, step
+from lookback.tasks import backtesting, options
+from lookback.tasks.baselines import plain_baselines
+from lookback.tasks.dataset import Dataset
+from lookback.tasks.gains import source_gains
+from lookback.tasks.outputs import Trained, publish
+from lookback.tasks.run import Run
+from lookback.tasks.task import Task
+
+
+def train(
+    task: Task,
+    wanted: Sequence[Any] = (),
+    *,
+    test_from: date | str | None = None,
+    backtest: int = 0,
+    cost: float = 2,
+    value: float | None = None,
+    success_rate: float = 0.2,
+    without: Sequence[str] = (),
+    confirm: Sequence[str] = (),
+    seed: int = 0,
+) -> Trained:
+    task = task.overruled(without=without, confirmed=confirm)
+    periods = backtesting.periods(task, backtest)
+    with step("Retrieving features and labels"):
+        dataset = task.dataset(test_from)
+    offer = Offer(cost, value or dataset.usual_value, success_rate)
+
+    def chosen(rows: Dataset) -> Choice:
+        candidates = learners_for(wanted or DEFAULT, rows.train_rows)
+        return choose(fitter, rows.folds(seed), candidates, without=rows.calendar)
+
+    with Fitter.of(task.workspace, learners_for(wanted, dataset.train_rows), seed) as fitter:
+        with step(f"Choosing a model on {len(dataset.before_test):,} rows"):
+            choice = chosen(dataset)
+            gains = source_gains(fitter, dataset, choice)
+        with step(f"Fitting the {choice.best.name}, for the test and for use"):
+            tested, deployed = refit(fitter, choice, dataset.before_test, dataset.known)
+        history = backtesting.backtest(task, periods, lambda past: refit(fitter, chosen(past), past.before_test)[0])
+
+    with step(f"Testing on {len(dataset.test_rows):,} rows and writing the report"):
+        run = Run(dataset, choice, tested, plain_baselines(dataset), offer, seed, gains=gains, backtest=history)
+        return publish(run, deployed)
+
+
+def main(
+    task: Annotated[str, typer.Argument(hidden=True)],
+    learner: options.Learners = None,
+    test_from: Annotated[
+        datetime | None, typer.Option(formats=["%Y-%m-%d"], metavar="DATE", help="The test's first day.")
+    ] = None,
+    backtest: Annotated[int, typer.Option(min=0, max=100, metavar="N", help="Also fit and test at N past dates.")] = 0,
+    cost: options.Cost = 2,
+    value: Annotated[float | None, typer.Option(min=0.0001, help="Of a yes (100), or of one unit of a number.")] = None,
+    success_rate: options.SuccessRate = 0.2,
+    without: options.Without = None,
+    confirm: options.Confirm = None,
+    seed: options.Seed = 0,
+) -> None:
+    """Answer a task's question, test that on rows that it has not seen, and write a report and a model."""
+    first_day = test_from.date() if test_from else None
+    money = {"cost": cost, "value": value, "success_rate": success_rate}
+    columns = {"without": without or (), "confirm": confirm or ()}
+    trained = Task.open(task).train(
+        *learner or (), test_from=first_day, backtest=backtest, seed=seed, **money, **columns
+    )
+    console.print(trained.summary)
+
+
+if __name__ == "__main__":
+    with plain_errors():
+        typer.run(main)
