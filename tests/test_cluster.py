@@ -115,6 +115,6 @@ def test_a_workspace_on_an_engine_that_runs_elsewhere(workspace, cli, shop, add_
     given = {"connect": address.connect, "thrift": address.thrift, "warehouse": str(workspace.warehouse)}
     (own.root / "engine.yaml").write_text(yaml.safe_dump(given))
     add_shop(own.root, "guest")
-    assert "guest_features: 53 features" in cli("build", cwd=own.root).ok().output
+    assert "guest_features: 71 features" in cli("build", cwd=own.root).ok().output
     assert engine.running(own) is None
     assert_same_totals(workspace.warehouse / "guest_features", workspace.warehouse / "shop_features")

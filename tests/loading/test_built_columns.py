@@ -128,3 +128,18 @@ def test_the_leak_audit_skips_a_static_view(built, workspace):
     [finding] = leakage.check(workspace, [dbt.manifest(workspace)["nodes"]["model.lookback.people_features"]], 1)
     assert finding.verdict == Verdict.SKIPPED
     assert "is static" in finding.text
+
+
+def test_a_typed_column_stays_typed_after_a_text_file_and_a_wide_file_builds(workspace, cli, spark, forget, tmp_path):
+    wide = {f"answer to question {number}": 1.5 for number in range(450)}
+    first = pd.DataFrame({"who": ["a"], "at": "2020-01-01", "score": 9, **wide})
+    first.to_parquet(tmp_path / "first.parquet")
+    (tmp_path / "later.csv").write_text("who,at,score\na,2020-01-02,10\na,2020-01-03,junk\n")
+    try:
+        added = cli("add", tmp_path / "first.parquet", "--name", "wide", "--entity", "who", "--time", "at").ok()
+        assert "no room for answer to question" in added.output
+        assert "such as 'junk'" in cli("load", tmp_path / "later.csv", "--into", "wide").ok().output
+        dbt.run(workspace, "run", "--select", "stg_wide__events")
+        assert spark.sql("select max(score), max(answer_to_question_0) from stg_wide__events").collect() == [(10, 1.5)]
+    finally:
+        forget("wide")

@@ -76,7 +76,7 @@ def test_two_readings_are_settled_by_an_option_or_another_column(desk, written, 
 
 
 def test_rows_are_numbered_in_order_and_then_take_no_more(desk):
-    desk.add("row_id,event_timestamp\nb,x\n,\nb,x\na,y\n", "--static").ok()
+    desk.add("row_id,event_timestamp,\nb,x,\n,,\nb,x,\na,y,\n", "--static").ok()
     assert desk.stored() == {"row_id": [*"123"], "row_id_2": [*"bba"], "event_timestamp_2": [*"xxy"]}
     assert "--replace" in desk.load("row_id,event_timestamp\nc,z\n").refusal()
 

@@ -2,8 +2,10 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
+from itertools import accumulate
 from typing import Any
 
+from lookback.errors import listed
 from lookback.loading import names, staging
 from lookback.loading.raw import Upload
 from lookback.loading.roles import Roles
@@ -40,17 +42,21 @@ def of(
         *categories.items(),
     ]
     # A column that an option gave its own name is not listed again. Spark would take ${...} in a header for a variable.
-    listed = {header: name for header, name in roles if header and names.plain(header) == name.lower()}
-    others = [header for header in upload.types if header not in listed and "${" not in header]
+    in_roles = {header: name for header, name in roles if header and names.plain(header) == name.lower()}
+    others = [header for header in upload.types if header not in in_roles and "${" not in header]
     further_names = staging.column_names(others, taken=[*taken, *categories.values()])
 
     untyped = {header: stored[header] for header in others if header not in chosen.kinds}
     typed = staging.typed(upload, untyped, decimal_mark=record["spelling"]["usual_decimal"])
+    lengths = accumulate(len(f"    {sql} as `{further_names[header]}`,\n") for header, sql in typed.sql.items())
+    left_out = [header for header, length in zip(typed.sql, lengths, strict=True) if length > staging.MOST_CHARACTERS]
+    further_names = {header: name for header, name in further_names.items() if header not in left_out}
+    notes = [f"The staging model has no room for {listed(left_out, 3)}. They are stored."] if left_out else []
     further = {
         name: typed.sql.get(header) or _as_stored(stored[header], chosen.kinds[header])
         for header, name in further_names.items()
     }
-    all_names, measures = listed | further_names, {}
+    all_names, measures = in_roles | further_names, {}
     for measure in chosen.measures:
         if measure.value.column in all_names:
             measures[measure.name] = all_names[measure.value.column]
@@ -65,8 +71,8 @@ def of(
         further=further,
         measures=measures,
         names=all_names,
-        casts=typed.casts,
-        notes=typed.notes,
+        casts={header: cast for header, cast in typed.casts.items() if header in all_names},
+        notes=[*typed.notes, *notes],
     )
 
 

@@ -8,6 +8,7 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from lookback.errors import LookbackError
 from lookback.files import replacing
+from lookback.loading import staging
 from lookback.loading.events import Events
 from lookback.periods import Grain
 from lookback.sql import SPARK
@@ -78,7 +79,9 @@ def render(events: Events, **columns: object) -> dict[str, str]:
 
 
 def render_static(name: str, *, key: str, columns: list[str]) -> dict[str, str]:
-    return _render("static", name, {"key": key, "columns": columns})
+    """The raw table has just these columns, so a list that is too long for a view can be a star."""
+    select = ",\n    ".join(map(SPARK.name, [key, *columns]))
+    return _render("static", name, {"key": key, "select": select if len(select) <= staging.MOST_CHARACTERS else "*"})
 
 
 def _render(kind: str, name: str, context: dict[str, object]) -> dict[str, str]:

@@ -23,7 +23,14 @@ RESERVED = re.compile(
     r"(_\d.*|_lifetime|_year_ago|_decayed_rate_.*)?|"
     r"age|buyers|channels|curve|sold|gap|gini|peak|total|launch|launch_week|before|after|period"
 )
-AS_STORED = re.compile(r"BOOLEAN|TINYINT|SMALLINT|INTEGER|BIGINT|FLOAT|DOUBLE|DECIMAL\(.*\)|DATE")
+MOST_CHARACTERS = 24_000  # of a select list, as Spark's metastore holds 32,000 of a view
+# A typed column is cast too, as one later text file turns it into text in the raw table.
+CASTS_OF_TYPES = {
+    **dict.fromkeys(("TINYINT", "SMALLINT", "INTEGER", "BIGINT"), "whole number"),
+    **dict.fromkeys(("FLOAT", "DOUBLE", "DECIMAL"), "number"),
+    "BOOLEAN": "boolean",
+    "DATE": "date",
+}
 
 
 @dataclass(frozen=True)
@@ -32,8 +39,9 @@ class Cast:
     reads: tuple[Shape, ...]
 
 
-# Whole numbers are doubles too, as the next export may write 3.0 or 3.5, which a cast to bigint would blank.
+# Whole numbers in text are doubles, as the next export may write 3.0 or 3.5, which a cast to bigint would blank.
 CASTS = {
+    "whole number": Cast("try_cast({column} as bigint)", (Shape.WHOLE, Shape.CODE)),
     "number": Cast("nanvl(try_cast({column} as double), null)", (Shape.WHOLE, *shapes.POINTS)),
     "number with a decimal comma": Cast(
         "nanvl(try_cast(replace({column}, ',', '.') as double), null)", (Shape.WHOLE, *shapes.COMMAS)
@@ -68,24 +76,23 @@ def column_names(headers: Iterable[str], *, taken: Iterable[str]) -> dict[str, s
 
 def typed(upload: Upload, stored: Mapping[str, str], *, decimal_mark: str | None) -> Typed:
     """`stored` has the raw table's name for each header to be typed. The mark is that of the options' numbers."""
-    profiles = {
-        header: shapes.profile(upload, header) for header in stored if not AS_STORED.fullmatch(upload.types[header])
-    }
-    mark = decimal_mark or _decimal_mark(profiles.values())
+    own_casts = {header: _own_cast(upload, header) for header in stored}
+    profiles = {header: shapes.profile(upload, header) for header, cast in own_casts.items() if not cast}
+    mark, zone = decimal_mark or _decimal_mark(profiles.values()), SPARK.text(upload.spelling.timezone or "UTC")
     sql, casts, notes, kept_as_text = {}, {}, [], []
     for header, name in stored.items():
         column, profile = SPARK.name(name), profiles.get(header)
-        if profile is None:
-            is_id = shapes.names_an_id(header) and upload.types[header].endswith(("INT", "INTEGER"))
-            sql[header] = f"cast({column} as string)" if is_id else column
-        elif cast := _cast(profile, mark):
-            casts[header] = cast
-            sql[header] = CASTS[cast].sql.format(column=column, zone=SPARK.text(upload.spelling.timezone or "UTC"))
-            notes += _unreadable(profile, cast)
-        else:
-            sql[header] = _text(profile, column if upload.types[header] == "VARCHAR" else f"cast({column} as string)")
+        cast = _cast(profile, mark) if profile else own_casts[header]
+        text = column if upload.types[header] == "VARCHAR" else f"cast({column} as string)"
+        if cast and not (cast == "whole number" and shapes.names_an_id(header)):
+            casts[header], sql[header] = cast, CASTS[cast].sql.format(column=column, zone=zone)
+            notes += _unreadable(profile, cast) if profile else []
+        elif profile:
+            sql[header] = _text(profile, text)
             if not _is_code(profile) and (profile.is_mostly(shapes.NUMBERS) or profile.is_mostly(shapes.DATES)):
                 kept_as_text.append(repr(header))
+        else:
+            sql[header] = text
     if kept_as_text:
         notes.append(f"The staging model keeps as text what a plain cast would misread: {listed(kept_as_text, 8)}.")
     return Typed(sql, casts, notes)
@@ -95,7 +102,12 @@ def notes_on_later_file(upload: Upload, casts: Mapping[str, str]) -> Iterator[st
     """A line on each column with values that its cast will not read."""
     for earlier_header, cast in casts.items():
         for header in names.matching(earlier_header, upload.types)[:1]:
-            yield from _unreadable(shapes.profile(upload, header), cast)
+            if _own_cast(upload, header) != cast:
+                yield from _unreadable(shapes.profile(upload, header), cast)
+
+
+def _own_cast(upload: Upload, header: str) -> str | None:
+    return CASTS_OF_TYPES.get(re.sub(r"\(.*?\)", "", upload.types[header]))
 
 
 def _decimal_mark(profiles: Collection[Profile]) -> str | None:

@@ -1,5 +1,6 @@
 """A static source: one row for each entity, with no time. Its columns are typed as they are stored."""
 
+import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -54,7 +55,7 @@ def _new_record(upload: raw.Upload, entity: str | None) -> dict[str, Any]:
     """The raw table has the staging model's names, with the key's first."""
     header = upload.column(entity) if entity else ROW_HEADER
     key = staging.key_name(header) if entity else ROW_KEY
-    if not (others := [other for other in upload.types if other != header]):
+    if not (others := [other for other in upload.types if other != header and not _is_nothing(upload, other)]):
         raise LookbackError(f"{upload.path.name} has no column besides its key, and so no features.")
     features = staging.column_names(others, taken=[key])
     return {
@@ -63,6 +64,12 @@ def _new_record(upload: raw.Upload, entity: str | None) -> dict[str, Any]:
         "staged": {header if entity else ROW_KEY: key} | features,
         "bytes": 0,
     }
+
+
+def _is_nothing(upload: raw.Upload, header: str) -> bool:
+    """A separator at the end of each line makes a column without a header or a value."""
+    filled = f"select 1 from file where {columns.text(header)} is not null limit 1"
+    return bool(re.fullmatch(r"column \d+", header)) and not upload.connection.execute(filled).fetchall()
 
 
 def write(
