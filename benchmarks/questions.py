@@ -69,7 +69,12 @@ LOGS = (
         "--entity Uid --time 'Buy Ts' --amount Revenue",
         Columns("Uid", '"Buy Ts"', "Revenue"),
     ),
-    Log("posts", "logs/stats_posts.csv.gz", "--entity OwnerUserId --time CreationDate", Columns("OwnerUserId", "CreationDate")),
+    Log(
+        "posts",
+        "logs/stats_posts.csv.gz",
+        "--entity OwnerUserId --time CreationDate",
+        Columns("OwnerUserId", "CreationDate"),
+    ),
     Log("badges", "logs/stats_badges.csv.gz", "--entity UserId --time Date", Columns("UserId", "Date")),
 )
 TABLES = (

@@ -51,7 +51,9 @@ def _lines(task: str, rows: pd.DataFrame, seconds: float, plain_seconds: float) 
         figures = {"AUC": [_mean_auc(rows, column) for column in ("prediction", "plain")]}
     else:
         errors = {"MAE": mean_absolute_error, "RMSE": root_mean_squared_error}
-        figures = {name: [of(rows["label"], rows[own]) for own in ("prediction", "plain")] for name, of in errors.items()}
+        figures = {
+            name: [of(rows["label"], rows[own]) for own in ("prediction", "plain")] for name, of in errors.items()
+        }
     for name, (ours, theirs) in figures.items():
         yield f"| {task} | {len(rows):,} | {name} | {ours:,.4f} | {theirs:,.4f} | {seconds:.1f} | {plain_seconds:.1f} |"
 
@@ -104,7 +106,11 @@ def speed(data: Path, keep: Keep = None) -> None:
             lookback(workspace, "engine", "stop")
             ours["train TASK"] = _seconds(workspace, "train", f"{gifts.name}_any")
             print(f"The release's train propensity: {released:.1f} s")
-            print(*(f"{name}: {seconds:.1f} s, {released / seconds:.1f}x" for name, seconds in ours.items()), sep="\n", flush=True)
+            print(
+                *(f"{name}: {seconds:.1f} s, {released / seconds:.1f}x" for name, seconds in ours.items()),
+                sep="\n",
+                flush=True,
+            )
             for model in (f"{gifts.name}_any", f"{gifts.name}_total", f"propensity_{gifts.name}"):
                 subprocess.run([sys.executable, "-m", "benchmarks.tasks", "latency", workspace.root, model], check=True)
 
@@ -118,14 +124,20 @@ def latency(workspace: Path, model: str) -> None:
     scorer = Scorer.open(model, Workspace(workspace.resolve()))
     card = scorer.model.card
     entities = [{card.entity: key} for key in Latest.open(scorer.workspace, scorer.store, card).entities.to_pylist()]
-    eligible = [entity for entity, score in zip(entities, scorer.score(entities, reasons=False), strict=True) if not score["reason"]]
+    eligible = [
+        entity
+        for entity, score in zip(entities, scorer.score(entities, reasons=False), strict=True)
+        if not score["reason"]
+    ]
 
     def score(turn: int, reasons: bool) -> None:
         scorer.score([eligible[turn % len(eligible)]], reasons=reasons)
 
     for reasons in (False, True):
         times = latencies(partial(score, reasons=reasons))
-        print(f"{model}, {'with' if reasons else 'without'} reasons: median {np.median(times):.3f} ms, p99 {np.percentile(times, 99):.3f} ms")
+        print(
+            f"{model}, {'with' if reasons else 'without'} reasons: median {np.median(times):.3f} ms, p99 {np.percentile(times, 99):.3f} ms"
+        )
 
 
 if __name__ == "__main__":

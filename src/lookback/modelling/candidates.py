@@ -13,6 +13,8 @@ from lookback.modelling.metrics import TWEEDIE_POWER, is_amount
 from lookback.modelling.preprocessing import nulls_apart, standardized
 from lookback.modelling.rows import Rows
 
+OLDEST_WEIGHT = 0.15
+
 
 class Name(StrEnum):
     """What `--learner` takes."""
@@ -47,42 +49,46 @@ def learners_for(wanted: Sequence[Any], rows: Rows) -> list[Learner]:
 
 
 def _lightgbm(rows: Rows) -> list[Learner]:
-    """Behaviour over time is noisy, and suits small, randomized trees. Tables differ more, and try three settings."""
-    shared = {
+    """In two or three forms, whose errors differ enough for their average to be better than any one."""
+    is_dated = rows.stamps.nunique() > 1
+    parameters = {
         "n_estimators": 1000,
-        "learning_rate": 0.08,
+        "learning_rate": 0.08 if is_dated else 0.03,
         "num_leaves": 15,
-        "max_depth": 7,
-        "max_bin": 63,
-        "min_child_samples": int(np.clip(len(rows) // 500, 10, 100)),
-        "colsample_bytree": 0.4,
-        "extra_trees": True,
+        "max_depth": 8,  # beyond that, SHAP values take a hundred times as long
+        "max_bin": 127 if is_dated else 255,
+        "subsample_for_bin": 20_000,
+        "min_child_samples": int(np.clip(len(rows) // (100 if is_dated else 300), 10, 100)),
+        "colsample_bytree": 0.4 if is_dated else 0.5,
         "reg_lambda": 10.0,
         "deterministic": True,
         "force_col_wise": True,
         "verbose": -1,
     }
-    learner = Learner("LightGBM", "lightgbm:LGBMClassifier", shared, nulls_apart, stops_early=True, oldest_weight=0.3)
-    if rows.is_regression:
-        learner = replace(learner, estimator="lightgbm:LGBMRegressor")
-        if is_amount(rows.labels):
-            tweedie = {"objective": "tweedie", "tweedie_variance_power": TWEEDIE_POWER}
-            learner = replace(learner, least_target=0).with_parameters(**tweedie, reg_lambda=10 * _deviance_unit(rows))
-    if rows.stamps.nunique() > 1:
-        return [learner]
-    plain = learner.with_parameters(extra_trees=False, max_bin=255, learning_rate=0.04)
-    return [
-        learner.with_parameters(learning_rate=0.04),
-        plain.with_parameters(num_leaves=8),
-        plain.with_parameters(num_leaves=31, min_child_samples=5, reg_lambda=plain.parameters["reg_lambda"] / 10),
-    ]
+    parameters |= {} if is_dated else {"subsample": 0.8, "subsample_freq": 1}
+    estimator = "lightgbm:LGBMRegressor" if rows.is_regression else "lightgbm:LGBMClassifier"
+    plain = Learner("LightGBM", estimator, parameters, nulls_apart, stops_early=True, oldest_weight=OLDEST_WEIGHT)
+    second = replace(plain, name="randomized LightGBM").with_parameters(extra_trees=True, learning_rate=0.08)
+    if rows.is_regression and is_amount(rows.labels):
+        tweedie = {
+            "objective": "tweedie",
+            "tweedie_variance_power": TWEEDIE_POWER,
+            "reg_lambda": 10 * _deviance_unit(rows),
+        }
+        plain = replace(plain, least_target=0).with_parameters(**tweedie)
+        second = replace(plain, name="proportional LightGBM", has_exposure=True)
+    if is_dated:
+        return [plain, second]
+    deep = {"num_leaves": 48, "min_child_samples": 5, "colsample_bytree": 0.3, "learning_rate": 0.05}
+    deep["reg_lambda"] = plain.parameters["reg_lambda"] / 10
+    return [plain, second, replace(plain, name="deep LightGBM").with_parameters(**deep)]
 
 
 def _linear(rows: Rows) -> Learner:
     newton = {"solver": "newton-cholesky", "tol": 1e-3}
-    learner = Learner("linear model", "", {}, standardized, oldest_weight=0.3)
+    learner = Learner("linear model", "", {}, standardized, oldest_weight=OLDEST_WEIGHT)
     if not rows.is_regression:
-        return replace(learner, estimator="sklearn.linear_model:LogisticRegression", parameters=newton | {"C": 0.02})
+        return replace(learner, estimator="sklearn.linear_model:LogisticRegression", parameters=newton | {"C": 0.05})
     if not is_amount(rows.labels):
         return replace(learner, estimator="sklearn.linear_model:Ridge", parameters={"alpha": 10.0})
     tweedie = {"power": TWEEDIE_POWER, "link": "log", "alpha": 50 * _deviance_unit(rows) / len(rows)}

@@ -16,7 +16,7 @@ import orjson
 
 from lookback import engine
 from lookback.files import replacing
-from lookback.modelling.estimators import to_predictor
+from lookback.modelling import in_process
 from lookback.modelling.inputs import Inputs
 from lookback.modelling.learners import Learner
 from lookback.modelling.parts import plain, restored
@@ -29,7 +29,6 @@ if TYPE_CHECKING:
 
 FITS_ON_THE_ENGINE = 6
 FITS_IN_PROCESS = 4
-PATIENCE = 30  # trees that do not improve the validation loss, after which no more are added
 
 
 class Fitter:
@@ -90,7 +89,8 @@ class Fitter:
         inputs = partial(Inputs.of, learner, rows, target=target, weights=weights, without=without)
         estimator = learner.make()  # imported here, as two threads that import one package can deadlock
         if not learner.is_mllib:
-            return self._own_threads.submit(self._fit_here, learner, estimator, inputs, validation)
+            options: dict[str, Any] = {"validation": validation, "seed": self.seed, "cores": self._cores_of_a_fit}
+            return self._own_threads.submit(lambda: in_process.fit(learner, estimator, inputs(), **options))
 
         from pyspark import inheritable_thread_target
 
@@ -132,20 +132,3 @@ class Fitter:
         with replacing(kept) as draft:
             draft.write_bytes(orjson.dumps(plain(predictor)))
         return predictor
-
-    def _fit_here(
-        self, learner: Learner, estimator: Any, prepare: Callable[[], Inputs], validation: Rows | None
-    ) -> Predictor:
-        inputs = prepare()
-        for name, value in estimator.get_params().items():
-            if name.endswith("random_state") and value is None:
-                estimator.set_params(**{name: self.seed})
-        options: dict[str, Any] = {} if inputs.weights is None else {"sample_weight": inputs.weights}
-        if learner.stops_early:
-            estimator.set_params(n_jobs=self._cores_of_a_fit)
-        if learner.stops_early and validation:
-            estimator.set_params(early_stopping_round=PATIENCE)
-            labels = validation.labels if learner.least_target is None else validation.labels.clip(learner.least_target)
-            options |= {"eval_X": inputs.preprocessing(validation.matrix), "eval_y": labels}
-        estimator.fit(inputs.values, inputs.target, **options)
-        return to_predictor(estimator, inputs.preprocessing, inputs.matrix, inputs.values)

@@ -22,6 +22,7 @@ class Inputs:
     values: np.ndarray  # rows x inputs, with no nulls
     target: np.ndarray
     weights: np.ndarray | None
+    numbers: list[int]  # the columns of the matrix that are used, less the categories
 
     @classmethod
     def of(
@@ -49,7 +50,7 @@ class Inputs:
                 "to fit. Load more rows or a longer history."
             )
         preprocessing = WithCategories(categories, own, width) if categories else own
-        return cls(rows.matrix, preprocessing, own(widened), target, weights)
+        return cls(rows.matrix, preprocessing, own(widened), target, weights, numbers)
 
 
 def _by_age(rows: Rows, oldest_weight: float) -> np.ndarray | None:

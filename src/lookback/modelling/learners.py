@@ -22,6 +22,7 @@ class Learner:
     select: Callable[[Rows], Collection[str]] | None = None  # the features to keep, judged by the rows of each fit
     smaller: Sequence[Mapping[str, int]] = field(default=())  # sizes of a forest that are cut from this one's fit
     stops_early: bool = False  # whether validation sets its number of trees
+    has_exposure: bool = False  # whether its trees start from a guess in proportion to one feature
     is_averaged: bool = True
     oldest_weight: float = 1  # of the rows of the first stamp, where those of the last have 1
     least_target: float | None = None

@@ -7,6 +7,7 @@ import numpy as np
 
 from lookback.modelling.calibration import Calibration
 from lookback.modelling.categories import Categories, WithCategories
+from lookback.modelling.exposure import Exposure
 from lookback.modelling.lstm import Lstm
 from lookback.modelling.onnx_model import Onnx
 from lookback.modelling.predictors import Average, Linear, Predictor
@@ -15,7 +16,7 @@ from lookback.modelling.ranges import Range
 from lookback.modelling.reference import Reference
 from lookback.modelling.trees import Trees
 
-_MODELS = Average, Calibration, Linear, Lstm, Onnx, Predictor, Range, Reference, Trees
+_MODELS = Average, Calibration, Exposure, Linear, Lstm, Onnx, Predictor, Range, Reference, Trees
 _PREPROCESSING = Categories, Encoded, Filled, Ranked, Scaled, Standardized, WithCategories
 PARTS = {part.__name__: part for part in (*_MODELS, *_PREPROCESSING)}
 

@@ -7,6 +7,7 @@ import numpy as np
 from scipy.special import expit
 
 from lookback.modelling.categories import WithCategories
+from lookback.modelling.exposure import Exposure
 from lookback.modelling.lstm import Lstm
 from lookback.modelling.onnx_model import Onnx
 from lookback.modelling.preprocessing import Preprocessing
@@ -45,6 +46,7 @@ class Predictor:
     margin: Margin
     link: Link
     importances: np.ndarray  # a share for each column of the matrix
+    exposure: Exposure | None = None  # with the link "log": what the prediction is a multiple of
 
     @classmethod
     def of(
@@ -61,7 +63,11 @@ class Predictor:
         return cls(preprocessing, margin, link, importances / (importances.sum() or 1))
 
     def __call__(self, matrix: np.ndarray) -> np.ndarray:
-        return self.from_inputs(self.preprocessing(matrix))
+        return _from_margin(self.whole_margin(matrix), self.link)
+
+    def whole_margin(self, matrix: np.ndarray) -> np.ndarray:
+        margin = self.margin(self.preprocessing(matrix))
+        return margin + np.log(self.exposure(matrix)) if self.exposure else margin
 
     def from_inputs(self, inputs: np.ndarray) -> np.ndarray:
         return _from_margin(self.margin(inputs), self.link)
@@ -70,7 +76,10 @@ class Predictor:
         """Rows x columns: how far each value moves its row's margin."""
         values = self.margin.contributions(self.preprocessing(matrix))
         cells = self.preprocessing.sources + matrix.shape[1] * np.arange(len(matrix))[:, None]
-        return np.bincount(cells.ravel(), values.ravel(), matrix.size).reshape(matrix.shape)
+        by_column = np.bincount(cells.ravel(), values.ravel(), matrix.size).reshape(matrix.shape)
+        if self.exposure and len(matrix):
+            by_column[:, self.exposure.column] += np.log(self.exposure(matrix)) - self.exposure.mean_log
+        return by_column
 
 
 @dataclass(frozen=True)
@@ -84,7 +93,7 @@ class Average:
     def __call__(self, matrix: np.ndarray) -> np.ndarray:
         if not self.of_margins:
             return self._mean([member(matrix) for member in self.members])
-        margins = [member.margin(member.preprocessing(matrix)) for member in self.members]
+        margins = [member.whole_margin(matrix) for member in self.members]
         return _from_margin(self._mean(margins), self.members[0].link)
 
     def contributions(self, matrix: np.ndarray) -> np.ndarray:

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-COVERAGE = 0.8
+ENDS = (0.1, 0.9)
 MOST_BINS = 10
 ROWS_OF_A_BIN = 100
 
@@ -33,13 +33,6 @@ class Range:
         errors = actual / predictions if is_relative else actual - predictions
         count = int(np.clip(len(actual) // ROWS_OF_A_BIN, 1, MOST_BINS))
         bins = np.array_split(np.argsort(predictions, kind="stable"), count)
-        low, high = np.array([_ends(errors[rows]) for rows in bins]).T
+        low, high = np.array([np.quantile(errors[rows], ENDS, method="nearest") for rows in bins]).T
         knots = np.array([np.median(predictions[rows]) for rows in bins])
         return cls(knots, low, high, is_relative, is_whole=bool((actual == actual.round()).all()))
-
-
-def _ends(errors: np.ndarray) -> tuple[float, float]:
-    """Where many outcomes are 0, none lie below the lower end, so a fifth may lie above the upper one."""
-    low = np.quantile(errors, (1 - COVERAGE) / 2, method="lower")
-    high = np.quantile(errors, COVERAGE + (errors < low).mean(), method="higher")
-    return float(low), float(high)

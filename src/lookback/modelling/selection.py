@@ -171,13 +171,15 @@ class _Trial:
         ]
 
     def with_average(self, singles: list[Candidate]) -> list[Candidate]:
-        """The average takes the best setting of each method."""
+        """Also the average of the best two methods, that of the best three, and so on. Each has its best setting."""
         best = {single.name: single for single in sorted(singles, key=lambda single: single.merit)}
-        members = [single for single in singles if best[single.name] is single]
-        if len(members) < 2:
-            return singles
-        by_fold = [[member.models[fold].members[0] for member in members] for fold in range(len(self.folds))]
-        return [*singles, self._candidate([member.learners[0] for member in members], singles[0].without, by_fold)]
+        ranked = sorted(best.values(), key=lambda single: -single.merit)
+        averages = []
+        for count in range(2, len(ranked) + 1):
+            members = [single for single in singles if any(single is chosen for chosen in ranked[:count])]
+            by_fold = [[member.models[fold].members[0] for member in members] for fold in range(len(self.folds))]
+            averages.append(self._candidate([member.learners[0] for member in members], singles[0].without, by_fold))
+        return [*singles, *averages]
 
     def loss(self, candidate: Candidate) -> float:
         pairs = zip(self.folds, candidate.scores, strict=True)

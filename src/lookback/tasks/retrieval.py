@@ -29,6 +29,7 @@ from lookback.tasks.task import Task
 
 MOST_ROWS = 300_000  # to learn from. The test rows come on top, and are never sampled
 ROWS_WORTH_MORE_DATES = 60_000  # with fewer, dates between the month ends are learned from too
+FEWEST_TRAINING_DATES = 24  # before that, the oldest dates give way, and after it entities do
 ROWS_AT_ONCE = 250_000
 PLACES = 2**32
 TEST_ONE_GROUP_IN = 4
@@ -58,7 +59,9 @@ def dataset(task: Task, *, test_from: datetime | None = None, until: datetime | 
         dense = up_to(task.reference_dates(partial(spaced, days=days)))
         if len(dense) * rows_of_a_date <= 2 * ROWS_WORTH_MORE_DATES:  # early dates have fewer entities
             return at_dates(task, split.with_dates(dense))
-    return at_dates(task, split)
+    most_dates = max(MOST_ROWS // max(rows_of_a_date, 1), FEWEST_TRAINING_DATES)
+    first = split.train[-most_dates:][0]
+    return at_dates(task, replace(split, dates=tuple(date for date in split.dates if date >= first)))
 
 
 def test_dates(task: Task) -> list[datetime]:
@@ -102,9 +105,9 @@ def _dated(task: Task, split: TimeSplit, test: pd.DataFrame, others: Iterator[pd
     asked_in_test = _asked_about(task, features, test)
     asked_share = max(len(asked_in_test) / max(len(test), 1), 0.05)
     sampled, share = _sampled(others, key, round(most_rows / asked_share))
-    frame = pd.concat([_asked_about(task, features, sampled), asked_in_test]).sort_values(
-        [STAMP, key], ignore_index=True
-    )
+    asked, share_of_asked = _sampled(iter([_asked_about(task, features, sampled)]), key, most_rows)
+    share = min(share, share_of_asked)
+    frame = pd.concat([asked, asked_in_test]).sort_values([STAMP, key], ignore_index=True)
 
     parts = {
         name: frame[STAMP].isin(getattr(split, name)).to_numpy()

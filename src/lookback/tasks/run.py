@@ -99,7 +99,7 @@ class Run:
             "calendar": bool(set(self.dataset.calendar) - set(candidate.without)),
             **figures,
             "chosen": candidate is self.choice.best,
-            "settings": ", ".join(settings + (["random splits"] if parameters.get("extra_trees") else [])),
+            "settings": ", ".join(settings),
         }
 
     def _data(self) -> dict[str, Any]:
