@@ -1,9 +1,9 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test lint benchmark install java
+.PHONY: demo test lint benchmark install environment java
 
-demo: java install
+demo: java .venv/installed-for-demo
 	@$(BIN)/python scripts/demo.py
 
 test: java install
@@ -22,11 +22,18 @@ benchmark: java install
 install: .venv/installed
 
 .venv/installed: pyproject.toml constraints.txt
+	@$(MAKE) --no-print-directory environment EXTRAS=demo,fad,onnx,redis,dev
+	@touch $@ .venv/installed-for-demo
+
+.venv/installed-for-demo: pyproject.toml constraints.txt
+	@$(MAKE) --no-print-directory environment EXTRAS=demo
+	@touch $@
+
+environment:
 	@$(PYTHON) -c 'import sys; (3, 11) <= sys.version_info < (3, 14) or sys.exit("Lookback needs Python 3.11, 3.12 or 3.13. Name one with: make PYTHON=python3.11")'
 	@echo "Installing into .venv, which takes a few minutes the first time."
 	$(PYTHON) -m venv .venv
-	$(BIN)/pip install --quiet --constraint constraints.txt --editable '.[demo,fad,onnx,redis,dev]'
-	@touch $@
+	$(BIN)/pip install --quiet --constraint constraints.txt --editable '.[$(EXTRAS)]'
 
 # Before the install, so that nobody waits for it only to learn this.
 java:

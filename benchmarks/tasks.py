@@ -135,9 +135,8 @@ def latency(workspace: Path, model: str) -> None:
 
     for reasons in (False, True):
         times = latencies(partial(score, reasons=reasons))
-        print(
-            f"{model}, {'with' if reasons else 'without'} reasons: median {np.median(times):.3f} ms, p99 {np.percentile(times, 99):.3f} ms"
-        )
+        median, slow = np.percentile(times, [50, 99])
+        print(f"{model}, {'with' if reasons else 'without'} reasons: median {median:.3f} ms, p99 {slow:.3f} ms")
 
 
 if __name__ == "__main__":

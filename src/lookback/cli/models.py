@@ -27,8 +27,12 @@ def score(
 
     top = batch.score(Workspace.find(), model, out, on, reasons=reasons)
     if len(top):
-        shown = top.drop(columns=["decile", "as_of", "reason_2", "reason_3"], errors="ignore")
-        console.print(shown.to_string(index=False, float_format="{:,.3f}".format))
+        shown = top.drop(columns=["decile", "as_of", "reason_1", "reason_2", "reason_3"], errors="ignore")
+        lines = shown.to_string(index=False, float_format="{:,.3f}".format).splitlines()
+        main_reasons = ["main reason", *top["reason_1"].fillna("")] if "reason_1" in top else [""] * len(lines)
+        console.print(
+            "\n".join(f"{line}  {reason}".rstrip() for line, reason in zip(lines, main_reasons, strict=False))
+        )
     console.print(f"The whole list is in {out}.")
 
 

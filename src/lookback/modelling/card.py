@@ -33,6 +33,7 @@ class Card:
     version: int = 0
     dates: dict[str, str] = field(default_factory=dict)  # how each date becomes a number
     flags: tuple[str, ...] = ()  # the features that are true or false
+    headers: dict[str, str] = field(default_factory=dict)  # of the features that are columns of a static file
     question: dict[str, Any] = field(default_factory=dict)  # what its task's labels meant when it was trained
     gives_reasons: bool = True  # unless the caller says otherwise
 

@@ -1,12 +1,12 @@
 """The main reasons for a score: its largest SHAP values, in plain words."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 import numpy as np
 
 from lookback.modelling.encoding import Encoding
-from lookback.modelling.wording import MEAN_GAP, RECENCY, describe
+from lookback.modelling.wording import MEAN_GAP, RECENCY, describe, spaced
 
 REASONS = 3
 
@@ -14,11 +14,11 @@ REASONS = 3
 class Reasons:
     """Features of one topic, such as sales over several windows, count as one reason. The strongest stands for it."""
 
-    def __init__(self, encoding: Encoding, flags: Sequence[str]) -> None:
+    def __init__(self, encoding: Encoding, flags: Sequence[str], headers: Mapping[str, str]) -> None:
         """`flags` are the features that are true or false."""
         self._encoding, self._flags = encoding, set(flags)
         self._features = list(encoding.features)
-        self._wordings = describe(self._features)
+        self._wordings = describe(self._features, headers)
         _, self._topics = np.unique([self._wordings[name].topic for name in self._features], return_inverse=True)
         self._by_topic = np.argsort(self._topics, kind="stable")
         self._topic_starts = np.flatnonzero(np.diff(self._topics[self._by_topic], prepend=-1))
@@ -51,7 +51,7 @@ class Reasons:
         feature, value = self._features[column], float(row[column])
         wording = self._wordings[feature]
         if timing := self._timing[column]:
-            origin = f" in {feature.partition(':')[0].removesuffix('_features')}" if ":" in feature else ""
+            origin = f" in {spaced(feature.partition(':')[0].removesuffix('_features'))}" if ":" in feature else ""
             return _since_last(wording.event + origin, days=float(row[timing[0]]), usual_gap=float(row[timing[1]]))
         if feature in self._flags and not math.isnan(value):
             return f"{wording.title}: {'yes' if value else 'no'}"

@@ -81,7 +81,7 @@ class SavedModel:
 
     @cached_property
     def _reasons(self) -> Reasons:
-        return Reasons(self.card.encoding, self.card.flags)
+        return Reasons(self.card.encoding, self.card.flags, self.card.headers)
 
     def exclusions(self, matrix: np.ndarray) -> list[str | None]:
         """For each row, the reason of the first rule that leaves it out, or None if it is eligible."""

@@ -1,7 +1,7 @@
 """Features in plain words, from the names that the macros give them."""
 
 import re
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 
 UNITS = {"d": "day", "w": "week", "m": "month"}
@@ -54,8 +54,11 @@ class Wording:
     event: str  # what the events of its view are called
 
 
-def describe(features: Sequence[str]) -> dict[str, Wording]:
-    """A feature of a further view is VIEW:NAME, and its title ends in the view's name."""
+def describe(features: Sequence[str], headers: Mapping[str, str] | None = None) -> dict[str, Wording]:
+    """A feature of a further view is VIEW:NAME, and its title ends in the view's name.
+
+    `headers` has the file's own name for some of them, whose capitals and spaces tell its words apart.
+    """
     names_by_view: dict[str, list[str]] = {}
     for feature in features:
         view, _, name = feature.rpartition(":")
@@ -65,12 +68,13 @@ def describe(features: Sequence[str]) -> dict[str, Wording]:
         origin = f" ({spaced(view.removesuffix('_features'))})" if view else ""
         for name, wording in _of_one_view(names).items():
             feature = f"{view}:{name}" if view else name
-            described[feature] = Wording(wording.title + origin, f"{view}:{wording.topic}", wording.event)
+            title = spaced(headers[feature]) if headers and feature in headers else wording.title
+            described[feature] = Wording(title + origin, f"{view}:{wording.topic}", wording.event)
     return described
 
 
 def spaced(name: str) -> str:
-    return re.sub(r"(?<=[a-z])(?=[A-Z])|_+", " ", name).lower().strip()
+    return re.sub(r"(?<=[a-z])(?=[A-Z])|[_\s]+", " ", name).lower().strip()
 
 
 def _of_one_view(names: Collection[str]) -> dict[str, Wording]:

@@ -1,8 +1,8 @@
 """The figures that reports share. In a comparison, the first series is the model and stands out."""
 
+import io
 from collections.abc import Callable, Mapping, Sequence
 from datetime import datetime
-from pathlib import Path
 
 import matplotlib
 import numpy as np
@@ -40,12 +40,16 @@ styled = matplotlib.rc_context(
 
 
 @styled
-def save(figure: Figure, *paths: Path) -> None:
-    """Tick labels are made only now, so the style must hold here too."""
-    figure.draw_without_rendering()
-    figure.set_layout_engine("none")  # or each format would lay it out again
-    for path in paths:
-        figure.savefig(path, dpi=DOTS_PER_INCH)
+def rendered(figure: Figure, formats: Sequence[str]) -> dict[str, bytes]:
+    """Its file in each format. Tick labels are made only now, so the style must hold here too."""
+    if len(formats) > 1:
+        figure.draw_without_rendering()
+        figure.set_layout_engine("none")  # or each format would lay it out again
+    files = {}
+    for file_format in formats:
+        figure.savefig(file := io.BytesIO(), format=file_format, dpi=DOTS_PER_INCH)
+        files[file_format] = file.getvalue()
+    return files
 
 
 @styled
@@ -89,11 +93,11 @@ def profit(profits: np.ndarray, chosen_share: float) -> Figure:
     axes = figure.subplots()
     axes.plot(GRID, profits, color=COLOURS[0], linewidth=2)
     axes.axhline(0, color=GREY, linewidth=1)
-    axes.axvline(chosen_share, color=ALERT, linestyle=":", label="Where the advice stops")
+    axes.axvline(chosen_share, color=ALERT, linestyle=":", label="Where the advice stops", zorder=1)
     axes.set(xlabel="Share of the list, from the top", ylabel="Profit against doing nothing", xlim=(-0.01, 1))
     axes.xaxis.set_major_formatter(PercentFormatter(1))
     axes.yaxis.set_major_formatter(StrMethodFormatter("{x:,g}"))
-    axes.legend()
+    axes.legend(loc="lower right", frameon=True, edgecolor="white")
     return figure
 
 
@@ -171,7 +175,8 @@ def _volume(axes: Axes, events_per_day: pd.Series, holes: Sequence[tuple[datetim
 
 def _unit_square(x_label: str, y_label: str) -> tuple[Figure, Axes]:
     figure = Figure(figsize=(HALF_PAGE, 3.9))
-    axes = figure.subplots()
+    figure.set_layout_engine("none")  # working the margins out would double its time
+    axes = figure.add_axes((0.145, 0.125, 0.81, 0.855))
     axes.set(xlabel=x_label, ylabel=y_label, xlim=(0, 1), ylim=(0, 1.01))
     for axis in (axes.xaxis, axes.yaxis):
         axis.set_major_formatter(PercentFormatter(1))

@@ -3,7 +3,7 @@
 import base64
 import math
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import date
 from pathlib import Path
 from typing import Any
@@ -15,7 +15,7 @@ from markupsafe import Markup
 from matplotlib.figure import Figure
 
 from lookback.modelling.intervals import Estimate
-from lookback.reports.figures import save
+from lookback.reports.figures import rendered
 from lookback.reports.tables import write_csv
 
 
@@ -25,6 +25,13 @@ class Report:
     tables: Mapping[str, pd.DataFrame]
     figures: Mapping[str, Figure]
     formats: tuple[str, ...] = ("png",)
+    _files: dict[str, dict[str, bytes]] = field(default_factory=dict)  # of each figure, by format
+
+    def render(self) -> None:
+        """Draw the figures now, and not when they are written."""
+        for name, figure in self.figures.items():
+            if name not in self._files:
+                self._files[name] = rendered(figure, self.formats)
 
     def write(self, folder: Path, package: str, **context: Any) -> None:
         """The page is `package`'s templates/report.html, which extends page.html and sees `tables` and `figures`."""
@@ -34,10 +41,11 @@ class Report:
         for name, table in self.tables.items():
             write_csv(table, folder / "tables" / f"{name}.csv")
         images = {}
-        for name, figure in self.figures.items():
-            path = folder / "figures" / f"{name}.png"
-            save(figure, *(path.with_suffix(f".{each}") for each in self.formats))
-            images[name] = f"data:image/png;base64,{base64.b64encode(path.read_bytes()).decode()}"
+        self.render()
+        for name, files in self._files.items():
+            for file_format, content in files.items():
+                (folder / "figures" / f"{name}.{file_format}").write_bytes(content)
+            images[name] = f"data:image/png;base64,{base64.b64encode(files['png']).decode()}"
         page = templates(package).get_template("report.html").render(tables=self.tables, figures=images, **context)
         (folder / "report.html").write_text(page, encoding="utf-8")
 

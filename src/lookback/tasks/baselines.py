@@ -14,6 +14,7 @@ from lookback.modelling.rows import Rows
 from lookback.modelling.splits import Horizon
 from lookback.modelling.wording import RECENCY, describe
 from lookback.tasks.dataset import Dataset
+from lookback.tasks.headers import static_headers
 from lookback.tasks.labels import OUTCOME
 
 TENURE, ACTIVE_DAYS = "tenure_days", "active_days_lifetime"
@@ -133,4 +134,5 @@ def _best_column(dataset: Dataset) -> dict[str, Baseline]:
         return pd.Series(values[1]).map(by_value).fillna(source.labels.mean()).to_numpy()
 
     best = min(earlier.used, key=lambda name: np.square(means(name, learn, check) - check.labels).sum())
-    return {"best_column": Baseline(f"By {describe(test.features)[best].title} alone", means(best, earlier, test))}
+    title = describe(test.features, static_headers(dataset.task))[best].title
+    return {"best_column": Baseline(f"By {title} alone", means(best, earlier, test))}

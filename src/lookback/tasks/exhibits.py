@@ -8,19 +8,18 @@ from matplotlib.figure import Figure
 
 from lookback.modelling import metrics
 from lookback.modelling.evaluation import MODEL
-from lookback.modelling.saved import SavedModel
 from lookback.modelling.wording import Wording
 from lookback.reports import figures as draw
 from lookback.reports import forecasts
 from lookback.tasks.advice import profit_curve
 from lookback.tasks.run import Run
 
-ROWS_TO_SUMMARIZE = 50_000
+ROWS_TO_SUMMARIZE = 100_000
 
 
-def tables(run: Run, model: SavedModel, wordings: Mapping[str, Wording]) -> dict[str, pd.DataFrame]:
+def tables(run: Run, wordings: Mapping[str, Wording]) -> dict[str, pd.DataFrame]:
     dataset, evaluation = run.dataset, run.evaluation
-    weights = pd.DataFrame({"feature": dataset.rows.features, "importance": model.predictor.importances})
+    weights = pd.DataFrame({"feature": dataset.rows.features, "importance": run.tested.model.importances})
     weights = weights[weights["feature"].isin(dataset.rows.used)]
     weights["meaning"] = [wordings[name].title for name in weights["feature"]]
     made = {

@@ -40,23 +40,25 @@ def publish(
 ) -> Trained:
     """`deployed` is the model to save. A study adds its own `metrics` and `tables`."""
     dataset, task = run.dataset, run.dataset.task
+    wordings, record = describe(dataset.rows.features, run.headers), run.metrics | dict(metrics or {})
+    all_tables = exhibits.tables(run, wordings) | dict(tables or {})
+    gaps = holes(task.view.activity) if task.horizon and task.view.table.on_grid else []
+    report = Report(record, all_tables, exhibits.figures(run, all_tables, gaps))
+    report.render()  # while the model to save may still be fitting
+
     model = _model(run, deployed, amount=amount, advises=advises)
     today = Today.of(task, model, run.offer)
-    record = run.metrics | {"today": today and asdict(today), **(metrics or {})}
-    model = model.with_card(
-        data_range=record["data"], metrics={key: part for key, part in record.items() if key != "data"}
-    )
+    record["today"] = today and asdict(today)
+    figures = {key: part for key, part in record.items() if key != "data"}
+    model = model.with_card(data_range=record["data"], metrics=figures)
     change = change_of_question(task.workspace, task.name, task.definition)
-
-    wordings = describe(dataset.rows.features)
-    all_tables = exhibits.tables(run, model, wordings) | dict(tables or {})
-    gaps = holes(task.view.activity) if task.horizon and task.view.table.on_grid else []
     context = {"run": run, "task": task, "words": task.words, "data": record["data"], "today": today}
-    context |= {"change": change, "holes": gaps, "wordings": wordings}
     with publishing(task.workspace, task.name, model, dataset.known) as (folder, page):
-        Report(record, all_tables, exhibits.figures(run, all_tables, gaps)).write(folder, __package__, **context)
+        report.write(folder, __package__, change=change, holes=gaps, **context)
 
-    lines = [f"Saved {task.name}: {run.choice.best.name}. {task.words.title}", *_figures(run), *_advice(run, today)]
+    tried = dict.fromkeys(learner.name for candidate in run.choice.candidates for learner in candidate.learners)
+    lines = [task.words.title, f"Saved {task.name}: {run.choice.best.name}. Tried: {', '.join(tried)}."]
+    lines += [*_figures(run), *_advice(run, today)]
     lines += [
         f"Left out {name}: {reason}." for name, reason in dataset.left_out.items() if reason != "part of the label"
     ]
@@ -91,6 +93,7 @@ def _model(run: Run, deployed: Fitted, *, amount: Predictor | None, advises: boo
         codes={name: dict(codes) for name, codes in dataset.encoding.codes.items()},
         dates=dict(dataset.encoding.dates),
         flags=dataset.flags,
+        headers=run.headers,
         question=task.definition | {"labels": task.labels.node["name"]},
     )
     if dataset.rows.is_regression:

@@ -16,8 +16,9 @@ from lookback.tasks.advice import Contact
 from lookback.tasks.baselines import Baseline
 from lookback.tasks.dataset import Dataset
 from lookback.tasks.gains import Gain
+from lookback.tasks.headers import static_headers
 
-ROWS_FOR_A_TRAINING_FIGURE = 10_000
+ROWS_FOR_A_TRAINING_FIGURE = 4000
 SETTINGS = {"numTrees": "trees", "n_estimators": "trees", "maxDepth": "depth", "num_leaves": "leaves"}
 
 
@@ -45,6 +46,10 @@ class Run:
     @property
     def titles(self) -> dict[str, str]:
         return {MODEL: "Model"} | {name: rule.title for name, rule in self.baselines.items()}
+
+    @cached_property
+    def headers(self) -> dict[str, str]:
+        return static_headers(self.dataset.task)
 
     @cached_property
     def contact(self) -> Contact:

@@ -40,9 +40,9 @@ class Published:
     as_of: str | None
 
     def summary(self) -> str:
+        online = f"online as of {self.as_of}" if self.as_of else "online"
         return (
-            f"{self.view}: {self.features} features of {self.entities:,} entities by {', '.join(self.keys)}, "
-            f"online as of {self.as_of}."
+            f"{self.view}: {self.features} features of {self.entities:,} entities by {', '.join(self.keys)}, {online}."
         )
 
 
@@ -94,16 +94,19 @@ def _build(workspace: Workspace, as_of: date | None, force: bool) -> list[Publis
     _retire_unused_totals(workspace)
 
     from lookback.scoring.meaning import check_saved_models
-    from lookback.store import materialize, repo
+    from lookback.store import lineage, materialize, queries, repo
 
     with step("Putting the latest period online"):
         store = repo.apply(workspace)
-        views = []
+        # A static task is served only so that its list can leave out the outcomes that have happened.
+        models = lineage.feature_models(dbt.manifest(workspace))
+        views, tasks = [], {model["name"] for model in models if "task" in model["config"]["meta"]}
         for view in sorted(store.list_feature_views(), key=lambda view: view.name):
             if view.online:
                 entities, stamp = materialize.publish(store, view, force=force)
-                day = f"{stamp:%Y-%m-%d}" if stamp else None
-                views.append(Published(view.name, view.join_keys, len(view.features), entities, day))
+                day = f"{stamp:%Y-%m-%d}" if stamp and not queries.Table.of(view).is_static else None
+                if view.name not in tasks:
+                    views.append(Published(view.name, view.join_keys, len(view.features), entities, day))
     for refusal in check_saved_models(workspace, store):
         status_console.print(f"Warning: {refusal}", style="yellow")
     if not views and not sources.raw_tables(workspace):
