@@ -6,7 +6,8 @@ from lookback.workspace import sources
 
 def static_headers(task: Task) -> dict[str, str]:
     """By feature."""
-    loaded, headers = sources.raw_tables(task.workspace), {}
+    loaded = sources.raw_tables(task.workspace)
+    headers: dict[str, str] = {}
     for view in task.views:
         if view.table.is_static and view.source in loaded:
             prefix = "" if view is task.view else f"{view.name}:"
