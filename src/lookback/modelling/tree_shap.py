@@ -5,8 +5,8 @@ goes each way as often as the training rows did. A feature's Shapley value is th
 that feature's probability, integrated over t from 0 to 1 (Owen's multilinear extension). The derivative is a polynomial
 of lower degree than a path has features, so Gauss-Legendre quadrature at half as many points is exact.
 
-`_Walk` does that for any trees. For shallow ones, `_Tables` does it once for all possible rows, and then looks up.
-No sum's order depends on the number of rows, so a row gets the same values alone as in a batch.
+`_Walk` does that for any trees. Where memory allows, `_Tables` does it once for all possible rows, and then looks
+up. No sum's order depends on the number of rows, so a row gets the same values alone as in a batch.
 """
 
 from collections.abc import Iterator
@@ -17,8 +17,8 @@ import numpy as np
 from scipy.sparse import csr_array
 
 NONE = -1
-MOST_TABLED_LEVELS = 8  # a path's decisions fit in one byte
-MOST_TABLE_CELLS = 2**23  # 64 MiB
+MOST_TABLED_LEVELS = 12  # a place in a chain's table fits in 16 bits
+MOST_TABLE_CELLS = 2**24  # 128 MiB
 BRANCHES_AT_ONCE = 2**14
 CELLS_AT_ONCE = 2**18  # of a working array, which should stay in the processor's cache
 
@@ -44,16 +44,21 @@ class Branches:
         taken = Branches(*(getattr(self, field.name)[chosen] for field in fields(self)))
         return replace(taken, parent=np.where(taken.depth == 0, NONE, parent))
 
+    def between(self, start: int, end: int) -> "Branches":
+        """Whole trees, from the place of one root to that of another."""
+        return self.take(np.arange(start, end), parent=self.parent[start:end] - start)
+
 
 class TreeShap:
     """Called with rows x inputs, it gives each row's SHAP values in the same shape."""
 
     def __init__(self, branches: Branches, inputs: int) -> None:
         self._parts: list[_Tables | _Walk] = []
-        if len(branches) and _fits_in_tables(branches):
-            self._parts = [_Tables(branches, inputs)]
-        elif len(branches):
-            self._parts = [_Walk(group, inputs) for group in _groups(branches)]
+        tabled = _branches_to_table(branches)
+        if tabled:
+            self._parts.append(_Tables(branches.between(0, tabled), inputs))
+        if tabled < len(branches):
+            self._parts += [_Walk(group, inputs) for group in _groups(branches.between(tabled, len(branches)))]
 
     def __call__(self, inputs: np.ndarray) -> np.ndarray:
         values = np.zeros(inputs.shape)
@@ -97,11 +102,11 @@ class _Walk:
         return (self._by_input @ self._credits(goes_right).T).T
 
     def table(self) -> np.ndarray:
-        """Branches x patterns: the credit for a row that goes right at depth d wherever the pattern has bit d."""
+        """Patterns x branches: the credit for a row that goes right at depth d wherever the pattern has bit d."""
         patterns = np.arange(2 ** len(self._levels))[:, None]
         blocks = np.split(patterns, range(self.rows_at_once, len(patterns), self.rows_at_once))
         credits = [self._credits((block >> self._branches.depth) % 2 == 1) for block in blocks]
-        return np.concatenate(credits).T[self._places]
+        return np.concatenate(credits)[:, self._places]
 
     def _credits(self, goes_right: np.ndarray) -> np.ndarray:
         """Rows x branches: what each split adds to its feature's value."""
@@ -153,6 +158,7 @@ class _Tables:
 
     def __init__(self, branches: Branches, inputs: int) -> None:
         ends = _chain_ends(branches)
+        ends = ends[np.argsort(branches.depth[ends], kind="stable")]
         lengths = branches.depth[ends] + 1
         self._chain = np.repeat(np.arange(len(ends)), lengths)  # of each link
         links, original = np.arange(len(self._chain)), ends[self._chain]
@@ -163,25 +169,42 @@ class _Tables:
         chains = branches.take(original, parent=links - 1)
         is_first = np.isin(links, np.unique(original, return_index=True)[1])
         chains = replace(chains, left_leaf=chains.left_leaf * is_first, right_leaf=chains.right_leaf * is_first)
-        self._table = _Walk(chains, inputs).table()
-        self._starts = links[:, None] * self._table.shape[1]
-        self._bits = csr_array(((2**depth).astype(np.uint8), (self._chain, original)), (len(ends), len(branches)))
+        self._table = np.concatenate([table.ravel() for table in _chain_tables(chains, lengths, inputs)])
+        cells = lengths * 2**lengths
+        self._starts = ((np.cumsum(cells) - cells)[self._chain] + depth)[:, None]
+        steps = (lengths[self._chain] * 2**depth).astype(np.uint16)  # how far going right moves a row in the table
+        self._steps = csr_array((steps, (self._chain, original)), (len(ends), len(branches)))
         self._branches, self._by_input = branches, _summing(chains.feature, inputs)
         self.rows_at_once = max(1, CELLS_AT_ONCE // len(links))
 
     def __call__(self, inputs: np.ndarray) -> np.ndarray:
         goes_right = inputs.T.take(self._branches.feature, axis=0) > self._branches.threshold[:, None]
-        patterns = self._bits @ goes_right.view(np.uint8)
-        return (self._by_input @ self._table.take(self._starts + patterns.take(self._chain, axis=0))).T
+        offsets = self._steps @ goes_right.astype(np.uint16)
+        return (self._by_input @ self._table.take(self._starts + offsets.take(self._chain, axis=0))).T
+
+
+def _chain_tables(chains: Branches, lengths: np.ndarray, inputs: int) -> Iterator[np.ndarray]:
+    """Chains x patterns x links, for each length. What one row needs of a chain then lies together in memory."""
+    start = 0
+    for length, count in zip(*np.unique(lengths, return_counts=True), strict=True):
+        table = _Walk(chains.between(start, start + length * count), inputs).table()
+        yield table.reshape(-1, count, length).transpose(1, 0, 2)
+        start += length * count
 
 
 def _chain_ends(branches: Branches) -> np.ndarray:
     return np.setdiff1d(np.arange(len(branches)), branches.parent)
 
 
-def _fits_in_tables(branches: Branches) -> bool:
-    levels, links = int(branches.depth.max()) + 1, int((branches.depth[_chain_ends(branches)] + 1).sum())
-    return levels <= MOST_TABLED_LEVELS and links * 2**levels <= MOST_TABLE_CELLS
+def _branches_to_table(branches: Branches) -> int:
+    """The number of branches in the first trees, of as many as there is room for."""
+    ends = _chain_ends(branches)
+    lengths = branches.depth[ends] + 1
+    cells = np.where(lengths <= MOST_TABLED_LEVELS, lengths * 2.0**lengths, np.inf)
+    left_over = ends[np.cumsum(cells) > MOST_TABLE_CELLS]
+    if not len(left_over):
+        return len(branches)
+    return int(np.flatnonzero(branches.depth[: left_over[0] + 1] == 0)[-1])
 
 
 def _groups(branches: Branches) -> Iterator[Branches]:
@@ -189,7 +212,7 @@ def _groups(branches: Branches) -> Iterator[Branches]:
     roots = np.flatnonzero(branches.depth == 0)
     _, firsts = np.unique(roots // BRANCHES_AT_ONCE, return_index=True)
     for start, end in pairwise([*roots[firsts], len(branches)]):
-        yield branches.take(np.arange(start, end), parent=branches.parent[start:end] - start)
+        yield branches.between(start, end)
 
 
 def _earlier_splits(branches: Branches) -> tuple[np.ndarray, np.ndarray]:
