@@ -1,5 +1,6 @@
 """Who will cancel their subscription in the next few periods?"""
 
+import math
 from functools import partial
 from typing import Annotated
 
@@ -24,8 +25,15 @@ MOST_CORRELATION = 0.85
 FOREST = Learner(
     "random forest",
     "pyspark.ml.classification:RandomForestClassifier",
-    # MLlib would merge leaves that vote for one class. Where few cancel that is nearly all, and the ranking is lost.
-    {"numTrees": 200, "maxDepth": 10, "pruneTree": False, "minInstancesPerNode": 20, "cacheNodeIds": True},
+    {
+        "numTrees": 200,
+        "maxDepth": 10,
+        "maxBins": 16,
+        "subsamplingRate": 0.3,
+        "bootstrap": False,
+        "pruneTree": False,  # MLlib would merge leaves that vote for one class, and where few cancel that is nearly all
+        "cacheNodeIds": True,
+    },
     min_max,
     select=partial(correlated_groups, threshold=MOST_CORRELATION),
     smaller=[{"numTrees": trees, "maxDepth": depth} for trees in (100, 200) for depth in (8, 10)],
@@ -53,7 +61,9 @@ def main(
         # Features end at each stamp and the label begins there. The latest dates are the test.
         dataset = churn.dataset(task)
     train, test = dataset.before_test, dataset.test_rows
-    candidates = learners_for(learner or [FOREST], train)
+    # A rare outcome needs large leaves to be told from noise: 50 rows each for 7,000 to learn from.
+    forest = FOREST.with_parameters(minInstancesPerNode=math.ceil(0.6 * math.sqrt(len(train))))
+    candidates = learners_for(learner or [forest], train)
 
     with Fitter.of(workspace, candidates, seed) as fitter:
         with step(f"Cross-validating on {len(train):,} rows"):

@@ -7,7 +7,7 @@ import typer
 
 from lookback.modelling.candidates import learners_for
 from lookback.modelling.fitting import Fitter
-from lookback.modelling.learners import BOOSTED_TREES, FOREST, LOGISTIC, POISSON
+from lookback.modelling.learners import BOOSTED_TREES, LOGISTIC
 from lookback.modelling.ranking import Offer
 from lookback.modelling.selection import choose, refit
 from lookback.modelling.splits import month_ends
@@ -49,13 +49,14 @@ def main(
         split = task.split(month_ends)
         dataset = retrieval.at_dates(task, split, propensity.MOST_ROWS)
     earlier, test = dataset.before_test, dataset.test_rows
-    candidates = learners_for(learner or [LOGISTIC, BOOSTED_TREES, FOREST], dataset.train_rows)
+    candidates = learners_for(learner or [LOGISTIC, BOOSTED_TREES], dataset.train_rows)
+    forest, poisson = propensity.forest_and_poisson(on_engine=any(candidate.is_mllib for candidate in candidates))
 
-    with Fitter.of(task.workspace, [FOREST], seed) as fitter:
+    with Fitter.of(task.workspace, candidates, seed) as fitter:
         # The figure to beat: a forest on window totals and calendar parts. It fits while the choice is made.
-        reference = fitter.start(FOREST, earlier, without=propensity.timing_features(earlier))
+        reference = fitter.start(forest, earlier, without=propensity.timing_features(earlier))
         spenders = [propensity.spenders(rows) for rows in (earlier, dataset.known)]
-        amounts = [rows and fitter.start(POISSON, rows, without=dataset.calendar) for rows in spenders]
+        amounts = [rows and fitter.start(poisson, rows, without=dataset.calendar) for rows in spenders]
 
         with step(f"Fitting candidates on {len(dataset.train_rows):,} rows"):
             choice = choose(fitter, dataset.folds(seed), candidates, optional=dataset.calendar)

@@ -64,10 +64,10 @@ FOREST = Learner(
     "random forest",
     "pyspark.ml.classification:RandomForestClassifier",
     {
-        "numTrees": 128,
-        "maxDepth": 12,
+        "numTrees": 48,
+        "maxDepth": 10,
         "minInstancesPerNode": 25,
-        "maxBins": 128,
+        "maxBins": 64,
         "subsamplingRate": 0.7,
         "featureSubsetStrategy": "0.3",
         "impurity": "gini",

@@ -8,15 +8,17 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
-from pyspark.ml.functions import array_to_vector
+from pyspark.ml.linalg import VectorUDT
 from pyspark.sql import DataFrame, SparkSession
-from pyspark.sql.functions import col
+from pyspark.sql.types import DoubleType, StructField, StructType
 
 from lookback.files import scratch
 from lookback.modelling.export import export
 from lookback.modelling.inputs import Inputs
 from lookback.modelling.predictors import Predictor
 from lookback.sql import spark_path
+
+DENSE = 1  # the type of a vector that lists all its values
 
 
 def fit(spark: SparkSession, estimator: Any, inputs: Inputs, *, shared: Path, seed: int) -> Predictor:
@@ -36,14 +38,26 @@ def fit(spark: SparkSession, estimator: Any, inputs: Inputs, *, shared: Path, se
 def spark_frame(spark: SparkSession, inputs: np.ndarray, file: Path, **numbers: np.ndarray) -> DataFrame:
     """`features` and the `numbers`, such as `label`, in one partition and in the order given.
 
-    MLlib seeds its bagging and binning by partition, and adds up partitions' sums in the order that they finish.
+    MLlib seeds its bagging and binning by partition, and adds up partitions' sums in the order that they finish. A file
+    with one row group is read by one task, however Spark splits it.
     """
-    vectors = pa.FixedSizeListArray.from_arrays(inputs.ravel(), inputs.shape[1])
     columns = {name: values.astype(np.float64) for name, values in numbers.items()}
-    pq.write_table(pa.table({"row": np.arange(len(inputs)), "inputs": vectors, **columns}), file)
-    schema = ", ".join(["row bigint", "inputs array<double>", *(f"{name} double" for name in numbers)])
-    ordered = spark.read.schema(schema).parquet(spark_path(file)).coalesce(1).sortWithinPartitions("row")
-    return ordered.select(array_to_vector(col("inputs")).alias("features"), *numbers)
+    table = pa.table({"features": _dense_vectors(inputs), **columns})
+    pq.write_table(table, file, row_group_size=len(inputs), compression="none", use_dictionary=False)
+    schema = StructType([StructField("features", VectorUDT()), *(StructField(name, DoubleType()) for name in numbers)])
+    return spark.read.schema(schema).parquet(spark_path(file)).coalesce(1)
+
+
+def _dense_vectors(inputs: np.ndarray) -> pa.StructArray:
+    """As Spark stores them. A fit reads its rows several times, and would convert plain arrays each time."""
+    count, width = inputs.shape
+    fields = {
+        "type": pa.array(np.full(count, DENSE, dtype=np.int8)),
+        "size": pa.nulls(count, pa.int32()),
+        "indices": pa.nulls(count, pa.list_(pa.int32())),
+        "values": pa.FixedSizeListArray.from_arrays(inputs.ravel(), width),
+    }
+    return pa.StructArray.from_arrays(list(fields.values()), list(fields))
 
 
 @contextmanager

@@ -98,24 +98,30 @@ def choose(
 ) -> Choice:
     """The candidate with the best mean merit, among the learners and their average.
 
-    The merit is by default the AUC, or for a number the deviance. The `optional` features stay only if they improve
-    both that and the loss, since an AUC within a date is blind to a level that is wrong for all rows.
+    The merit is by default the AUC, or for a number the deviance. The first learner, which should be the quickest,
+    decides on the `optional` features. They stay only if they improve both its merit and its loss, since an AUC within
+    a date is blind to a level that is wrong for all rows.
     """
     trial = _Trial(fitter, tuple(folds), merit or metrics.usual_merit(folds[0].train))
     used = folds[0].train.used
     never = tuple(name for name in used if name in without)
     fewest = tuple(name for name in used if name in without or name in optional)
-    averaged = [learner for learner in learners if learner.is_averaged] or list(learners)
 
-    started = {left_out: trial.start(averaged, left_out) for left_out in dict.fromkeys([fewest, never])}
-    tried = {left_out: trial.with_average(trial.judged(fits, left_out)) for left_out, fits in started.items()}
-    plain, full = (max(tried[left_out], key=lambda candidate: candidate.merit) for left_out in (fewest, never))
-    left_out = never if full.merit > plain.merit and trial.loss(full) < trial.loss(plain) else fewest
+    left_out, tried, rejected, waiting = never, [], [], learners
+    if fewest != never:
+        started = {names: trial.start(learners[:1], names) for names in (fewest, never)}
+        judged = {names: trial.judged(fits, names) for names, fits in started.items()}
+        plain, full = _best(judged[fewest]), _best(judged[never])
+        left_out = never if full.merit > plain.merit and trial.loss(full) < trial.loss(plain) else fewest
+        tried, waiting = judged.pop(left_out), learners[1:]
+        [rejected] = judged.values()
 
-    others = trial.start([learner for learner in learners if learner not in averaged], left_out)
-    candidates = [candidate for own in tried.values() for candidate in own] + trial.judged(others, left_out)
-    in_the_running = [candidate for candidate in candidates if candidate.without == left_out]
-    return Choice(max(in_the_running, key=lambda candidate: candidate.merit), tuple(candidates), tuple(folds))
+    candidates = trial.with_average(tried + trial.judged(trial.start(waiting, left_out), left_out))
+    return Choice(_best(candidates), (*candidates, *rejected), tuple(folds))
+
+
+def _best(candidates: Sequence[Candidate]) -> Candidate:
+    return max(candidates, key=lambda candidate: candidate.merit)
 
 
 def refit(fitter: Fitter, choice: Choice, *samples: Rows) -> list[Fitted]:
@@ -172,7 +178,8 @@ class _Trial:
 
     def with_average(self, singles: list[Candidate]) -> list[Candidate]:
         """Also the average of the best two methods, that of the best three, and so on. Each has its best setting."""
-        best = {single.name: single for single in sorted(singles, key=lambda single: single.merit)}
+        averaged = [single for single in singles if single.learners[0].is_averaged]
+        best = {single.name: single for single in sorted(averaged, key=lambda single: single.merit)}
         ranked = sorted(best.values(), key=lambda single: -single.merit)
         averages = []
         for count in range(2, len(ranked) + 1):

@@ -6,6 +6,7 @@ from enum import StrEnum
 import numpy as np
 
 from lookback.modelling.evaluation import MODEL, Evaluation
+from lookback.modelling.learners import FOREST, POISSON, Learner
 from lookback.modelling.predictors import Predictor
 from lookback.modelling.rows import Rows
 from lookback.modelling.splits import ABOUT_FOUR_WEEKS, Horizon
@@ -48,7 +49,33 @@ def task(workspace: Workspace, source: str, *, horizon: int | None, outcome: Out
 
 def timing_features(rows: Rows) -> list[str]:
     """The features about when purchases were made, as against how much was bought in each window."""
-    return [name for name in rows.features if name.startswith(TIMING)]
+    return [name for name in rows.features if name.startswith(TIMING) or "_decayed_rate_" in name]
+
+
+def forest_and_poisson(*, on_engine: bool) -> tuple[Learner, Learner]:
+    """The reference forest and the regression of amounts: MLlib's, or their like where nothing else needs Spark."""
+    if on_engine:  # MLlib would merge leaves that vote for one class, and so lose their order
+        return FOREST.with_parameters(pruneTree=False), POISSON
+    forest = {
+        "boosting_type": "rf",
+        "n_estimators": FOREST.parameters["numTrees"],
+        "max_depth": FOREST.parameters["maxDepth"],
+        "num_leaves": 255,
+        "min_child_samples": FOREST.parameters["minInstancesPerNode"],
+        "max_bin": FOREST.parameters["maxBins"],
+        "subsample": FOREST.parameters["subsamplingRate"],
+        "subsample_freq": 1,
+        "feature_fraction_bynode": float(FOREST.parameters["featureSubsetStrategy"]),
+        "n_jobs": 1,
+        "force_col_wise": True,
+        "verbose": -1,
+    }
+    poisson = {"alpha": POISSON.parameters["regParam"], "solver": "newton-cholesky"}
+    return (
+        # For labels of 0 and 1, the squared error is the Gini impurity, and a leaf's mean its share of buyers.
+        replace(FOREST, estimator="lightgbm:LGBMRegressor", parameters=forest),
+        replace(POISSON, estimator="sklearn.linear_model:PoissonRegressor", parameters=poisson),
+    )
 
 
 def spenders(rows: Rows) -> Rows | None:
