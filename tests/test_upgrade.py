@@ -19,6 +19,12 @@ pytestmark = pytest.mark.slow
 RELEASE = "969314d"
 COLUMNS = ["--entity", "customer_id", "--time", "tran_dt", "--amount", "dollars", "--order", "order_id"]
 FEW_TREES = 'FOREST.parameters["numTrees"] = 4\nBOOSTED_TREES.parameters["maxIter"] = 3\n\n\ndef main('
+OWN_TREES = """from dataclasses import replace
+
+BOOSTED_TREES = replace(BOOSTED_TREES, name="our trees").with_parameters(maxIter=3)
+
+
+def main("""
 EDITS = {
     "dbt_project/dbt_project.yml": ("60000", "50000"),
     "dbt_project/macros/features/periods.sql": ("Periods are numbered", "Our periods are numbered"),
@@ -90,6 +96,10 @@ def test_all_that_was_stored_opens_and_the_nightly_chain_runs(old, release, cli,
     assert f"they stay as they are: {', '.join(EDITS)}." in built
     assert "Warning" not in built
     assert_same_values()
+    cli("score", "propensity_orders", "--out", "explained.csv", "--reasons", cwd=old.root).ok()
+    before, explained = (pd.read_csv(old.root / name) for name in ("before.csv", "explained.csv"))
+    pd.testing.assert_frame_equal(explained[list(before)], before)
+    assert explained["reason_3"].str.endswith("the score)").all()
 
     cli("add", tmp_path / "orders.csv", "--name", "newer", *COLUMNS, cwd=old.root).ok()
     for command in (
@@ -97,24 +107,29 @@ def test_all_that_was_stored_opens_and_the_nightly_chain_runs(old, release, cli,
         ["build"],
         ["score", "propensity_orders", "--out", "scores.csv"],
         ["audit", "--only", "online", "--only", "drift"],
-        ["train", "propensity", "--on", "orders", "--horizon", 2],
-        ["rollback", "propensity_orders"],
     ):
         cli(*command, cwd=old.root).ok()
+    train, script = ["train", "propensity", "--on", "orders", "--horizon", 2], "training/propensity.py"
+    assert f"Move it away, run `lookback eject {script}`" in cli(*train, cwd=old.root).refusal()
+    assert [path.read_text() for path in own] == own_texts
+
+    (old.root / script).rename(tmp_path / "earlier.py")
+    cli("eject", script, cwd=old.root).ok()
+    (old.root / script).write_text((old.root / script).read_text().replace("def main(", OWN_TREES))
+    assert "our trees" in cli(*train, cwd=old.root).ok().output
+    assert "version 1" in cli("rollback", "propensity_orders", cwd=old.root).ok().output
     assert f"orders: {len(sales):,} rows" in cli("status", cwd=old.root).ok().output
     assert Scorer.open("propensity_orders", old).score([{"customer_id": "4"}])[0]["as_of"].startswith("2020-07-19")
     assert "newer_features" in [view.name for view in open_store(old).list_feature_views()]
-    assert [path.read_text() for path in own] == own_texts
 
 
-def test_an_unedited_workspace_becomes_a_new_one_and_its_scripts_run_before_and_after(old, workspace):
-    scripts = sorted(old.training.glob("*.py"))
-    for script in scripts:
-        assert "--seed" in python(old.root, script, "--help")
+def test_an_unedited_workspace_becomes_a_new_one_whose_scripts_point_at_the_installed_ones(old, workspace):
+    for script in ("fad", "transfer"):
+        assert "--seed" in python(old.root, f"training/{script}.py", "--help")
     shipped.update(old)
     assert shipped.edited(old) == []
     assert [path.name for path in (old.dbt_project / "macros").iterdir()] == ["shipped"]
-    for name in ("dbt_project/macros/shipped/macros.sql", "training/propensity.py"):
+    for name in ("dbt_project/macros/shipped/macros.sql", "training/propensity.py", "training/churn.py"):
         assert (old.root / name).read_text() == (workspace.root / name).read_text()
     assert "--horizon" in python(old.root, "training/propensity.py", "--help")
 

@@ -25,7 +25,16 @@ from lookback.modelling.trees import LEAF, Trees
 from lookback.workspace import Workspace
 
 ROWS = made_up.rows(made_up.frame())
-CARD = Card("made_up", "view", "id", ROWS.features, (Eligibility("sometimes", 0.5, "Too long ago."),), {}, {}, {})
+CARD = Card(
+    "made_up",
+    "view",
+    "id",
+    ROWS.features,
+    (Eligibility.between("sometimes", at_most=0.5, reason="Too long ago."),),
+    {},
+    {},
+    {},
+)
 CALIBRATION = Calibration(slope=1.3, intercept=-0.4)
 EVEN_ODDS = Average((Predictor(Filled(np.array([0]), np.zeros(1)), Linear(np.zeros(1), 0), "logit", np.zeros(6)),))
 FEWER_TREES = {FOREST.name: {"numTrees": 12}, BOOSTED_TREES.name: {"maxIter": 5}}
@@ -68,7 +77,7 @@ def test_a_saved_model_gives_sparks_output(spark, tmp_path, learner):
     (tmp_path := tmp_path / "sales [2021] 5%").mkdir()
     preprocessing = learner.preprocess(ROWS.matrix, [5, 0, 1, 2, 3, 4])
     target = ROWS.amounts if learner is POISSON else ROWS.labels
-    estimator = learner.estimator(**learner.parameters | FEWER_TREES.get(learner.name, {}))
+    estimator = learner.with_parameters(**FEWER_TREES.get(learner.name, {})).make()
     with fitted(estimator, spark_frame(spark, preprocessing(ROWS.matrix), tmp_path / "rows", label=target)) as model:
         predictor = export(model, preprocessing, ROWS.matrix, tmp_path / "spark")
         matrix = awkward_rows(predictor)
@@ -112,7 +121,7 @@ def test_the_card_and_eligibility_survive_saving(tmp_path):
         ("../made_up", str, "cannot be a name"),
         ("made_up", lambda text: text[:200], "damaged"),
         ("made_up", lambda text: text.replace("Linear", "Popen"), "damaged"),
-        ("made_up", lambda text: text.replace('"format_version": 1', '"format_version": 2'), "in format 2"),
+        ("made_up", lambda text: text.replace('"format_version": 2', '"format_version": 3'), "in format 3"),
     ],
 )
 def test_a_model_that_cannot_load_says_why(tmp_path, name, damage, message):

@@ -8,7 +8,7 @@ from modelling import made_up
 from lookback.errors import LookbackError
 from lookback.modelling.fitting import Fitter
 from lookback.modelling.learners import BOOSTED_TREES, FOREST, LOGISTIC
-from lookback.modelling.selection import choose, refit
+from lookback.modelling.selection import Fold, choose, refit
 
 SMALL_FOREST = replace(FOREST, parameters=FOREST.parameters | {"numTrees": 4, "maxDepth": 3})
 FRAME = made_up.frame()
@@ -32,18 +32,19 @@ def test_a_fit_depends_on_the_seed_but_not_on_row_order_or_partitions(spark, tmp
 
 
 @pytest.mark.parametrize(("holds_later", "left_out"), [(True, ()), (False, ("money",))])
-def test_a_doubtful_feature_stays_only_if_it_helps_on_validation(spark, tmp_path, holds_later, left_out):
+def test_an_optional_feature_stays_only_if_it_helps_on_validation(spark, tmp_path, holds_later, left_out):
     later = FRAME["event_timestamp"] == FRAME["event_timestamp"].max()
     hint = FRAME["bought"].where(~later | holds_later, 1 - FRAME["bought"])
     rows = made_up.rows(FRAME.assign(money=hint + np.random.default_rng(0).normal(size=len(FRAME))))
     *early, last = rows.dates()
     validation = rows.at([last])
     with Fitter(spark, tmp_path, seed=0) as fitter:
-        choice = choose(fitter, rows.at(early), validation, quick=[LOGISTIC], doubtful=["money"])
-        classifier = refit(fitter, choice, rows, validation)
+        choice = choose(fitter, [Fold(rows.at(early), validation)], [LOGISTIC, SMALL_FOREST], optional=["money"])
+        [classifier] = refit(fitter, choice, rows)
     assert choice.best.without == left_out
+    assert [tried.without for tried in choice.candidates if tried.name == SMALL_FOREST.name] == [left_out]
     assert (classifier.model.importances[rows.features.index("money")] > 0) == holds_later
-    probabilities = classifier.calibration(classifier.model(validation.matrix))
+    probabilities = classifier(validation.matrix)
     assert probabilities.mean() == pytest.approx(validation.labels.mean())
 
 

@@ -88,8 +88,10 @@ def test_the_values_are_xgboosts(depth):
     np.testing.assert_allclose(predictor_of(model).contributions(INPUTS[:100]), expected[:, :-1], atol=1e-5)
 
 
+@pytest.mark.parametrize("cells", [0, 500_000, 10**7], ids=["walked", "partly tabled", "tabled"])
 @pytest.mark.parametrize("depth", [3, 10])
-def test_a_cut_forests_values_are_shapleys(depth, monkeypatch):
+def test_a_cut_forests_values_are_shapleys(depth, cells, monkeypatch):
+    monkeypatch.setattr(tree_shap, "MOST_TABLE_CELLS", cells)
     monkeypatch.setattr(tree_shap, "BRANCHES_AT_ONCE", 100)
     forest = RandomForestRegressor(4, min_samples_leaf=5, random_state=0).fit(FEW_INPUTS, TARGET)
     trees = predictor_of(forest, FEW_INPUTS).margin.cut(3, depth)

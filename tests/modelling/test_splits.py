@@ -16,6 +16,10 @@ def grid(start, periods, grain):
     return list(pd.date_range(start, periods=periods, freq=FREQUENCIES[grain], tz=UTC).to_pydatetime())
 
 
+def monthly_split(stamps, horizon):
+    return split_by_time(horizon.known_by(month_ends(stamps), stamps[-1]), horizon)
+
+
 def days(stamps):
     return [f"{stamp:%Y-%m-%d}" for stamp in stamps]
 
@@ -28,7 +32,7 @@ def test_a_period_belongs_to_the_month_of_its_last_day():
 
 def test_a_year_of_weeks():
     stamps = grid("2017-01-08", 52, Grain.WEEK)
-    split = split_by_time(month_ends(stamps), Horizon(4, Grain.WEEK), stamps[-1])
+    split = monthly_split(stamps, Horizon(4, Grain.WEEK))
     assert days(split.test) == ["2017-10-01", "2017-10-29", "2017-11-26"]
     assert days(split.validation) == ["2017-07-30", "2017-08-27"]
     assert len(split.train) == 6
@@ -39,7 +43,7 @@ def test_every_outcome_is_known_before_the_next_part_begins(start, grain, data):
     per_month = {Grain.DAY: 30, Grain.WEEK: 4, Grain.MONTH: 1}[grain]
     ahead = data.draw(st.integers(1, 4 * per_month))
     stamps = grid(start, data.draw(st.integers(3 * ahead + 5 * per_month, 40 * per_month)), grain)
-    split = split_by_time(month_ends(stamps), Horizon(ahead, grain), stamps[-1])
+    split = monthly_split(stamps, Horizon(ahead, grain))
 
     def periods_between(earlier, later):
         return stamps.index(min(later)) - stamps.index(max(earlier))
@@ -53,8 +57,8 @@ def test_every_outcome_is_known_before_the_next_part_begins(start, grain, data):
 @pytest.mark.parametrize("weeks", [1, 6, 14])
 def test_too_little_history_is_explained(weeks):
     stamps = grid("2021-01-03", weeks, Grain.WEEK)
-    with pytest.raises(LookbackError, match=r"too little history for a horizon of 4 weeks.*shorter --horizon"):
-        split_by_time(month_ends(stamps), Horizon(4, Grain.WEEK), stamps[-1])
+    with pytest.raises(LookbackError, match=r"too little history for a horizon of 4 weeks.*shorter horizon"):
+        monthly_split(stamps, Horizon(4, Grain.WEEK))
 
 
 @pytest.mark.parametrize("periods", [0, 10**6, 10**20])
@@ -62,4 +66,4 @@ def test_too_little_history_is_explained(weeks):
 def test_an_absurd_horizon_is_explained(periods, grain):
     now = datetime(2021, 1, 1, tzinfo=UTC)
     with pytest.raises(LookbackError, match="horizon"):
-        split_by_time([now], Horizon(periods, grain), now + timedelta(days=400))
+        monthly_split([now, now + timedelta(days=400)], Horizon(periods, grain))

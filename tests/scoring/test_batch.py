@@ -5,10 +5,10 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from lookback.history import History
 from lookback.modelling.calibration import Calibration
 from lookback.modelling.saved import SavedModel
 from lookback.scoring import batch, latest
+from lookback.tasks.views import View
 
 
 @pytest.fixture(scope="module")
@@ -30,11 +30,12 @@ def save_variant(workspace, trained):
     shutil.rmtree(workspace.models / "variant")
 
 
-def test_the_list_ranks_everyone_who_bought_in_the_last_52_weeks(ranked, workspace, shop, shop_files):
-    stamp = History.open(workspace, shop).stamps()[-1]
+def test_the_list_ranks_everyone_who_bought_in_the_last_52_weeks(ranked, workspace, store, shop, shop_files):
+    stamp = View.open(workspace, store, shop).stamps[-1]
     sales = pd.read_csv(shop_files / "rw_sales.csv", dtype={"customer_id": str}).query("dollars > 0")
     recent = (pd.to_datetime(sales["tran_dt"], utc=True) - stamp).dt.days.between(-364, -1)
-    assert list(ranked) == ["customer_id", "probability", "expected_sales", "decile", "as_of"]
+    reasons = ["reason_1", "reason_2", "reason_3"]
+    assert list(ranked) == ["customer_id", "probability", "expected_sales", "decile", "as_of", *reasons]
     assert sorted(ranked["customer_id"]) == sorted(set(sales["customer_id"][recent]))
     assert len(ranked) < sales["customer_id"].nunique()
     assert (ranked["as_of"] == stamp).all()

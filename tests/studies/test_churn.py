@@ -7,14 +7,16 @@ import pandas as pd
 import pytest
 from modelling import made_up
 from sklearn.metrics import classification_report
+from studies.flipping import flip_after, unpublished
 
+from lookback import engine
 from lookback.modelling.fitting import Fitter
 from lookback.modelling.learners import FOREST, Learner
 from lookback.modelling.pruning import correlated_groups
+from lookback.modelling.splits import dealt_folds, spaced
 from lookback.scoring.online import Scorer
 from lookback.simulate import sparkify
-from lookback.studies import churn
-from lookback.studies.churn.sample import a_week_apart
+from lookback.warehouse import dbt
 
 CANCELLED = "Cancellation Confirmation"
 IDS = {"userId": str}
@@ -78,11 +80,39 @@ def test_features_equal_those_of_the_log_and_hold_no_names(workspace, spark, rep
     assert not [name for name in spark.table("raw.sparkify_events").columns if "name" in name]
 
 
-def test_the_test_rows_are_the_subscribers_with_their_true_outcomes(predictions, log):
+def assert_true_outcomes(predictions, log, weeks):
     left = log[log["page"] == CANCELLED].set_index("userId")["at"]
     for stamp, rows in predictions.groupby("as_of"):
+        end = stamp + pd.Timedelta(weeks=weeks)
+        assert end <= log["at"].max()
         assert set(rows["userId"]) == set(log["userId"][log["at"] < stamp]) - set(left.index[left < stamp])
-        assert (rows["cancelled"] == rows["userId"].isin(left.index[left < stamp + pd.Timedelta(weeks=2)])).all()
+        assert (rows["cancelled"] == rows["userId"].isin(left.index[left < end])).all()
+
+
+def test_the_test_rows_are_the_subscribers_with_their_true_outcomes(predictions, log):
+    assert_true_outcomes(predictions, log, weeks=2)
+
+
+@pytest.mark.parametrize("weeks", [1, 3])
+def test_another_horizon_and_learner_need_no_engine(cli, report, log, monkeypatch, weeks):
+    monkeypatch.delattr(engine, "session")
+    monkeypatch.delattr(dbt, "run")
+    run = unpublished(cli, monkeypatch, "churn", "--horizon", weeks, "--learner", "lightgbm").run
+    rows = run.dataset.rows
+    assert "LightGBM" in run.choice.best.name
+    assert_true_outcomes(
+        pd.DataFrame({"userId": rows.entities, "as_of": rows.stamps, "cancelled": rows.labels}), log, weeks
+    )
+
+
+def test_flipping_the_test_labels_changes_no_tested_model_and_no_choice(cli, report, predictions, monkeypatch):
+    first = json.loads((report / "metrics.json").read_text())
+    flip_after(monkeypatch, first["data"]["final_fit"]["dates"][-1])
+    flipped = unpublished(cli, monkeypatch, "churn")
+    np.testing.assert_array_equal(flipped.run.dataset.test_rows.labels, 1 - predictions["cancelled"])
+    np.testing.assert_allclose(flipped.run.evaluation.predictions, predictions["probability"], rtol=1e-12)
+    assert (flipped.metrics["grid"], flipped.run.choice.threshold) == (first["grid"], first["test"]["threshold"])
+    pd.testing.assert_frame_equal(flipped.tables["pruned"], pd.read_csv(report / "tables" / "pruned.csv"))
 
 
 def test_the_model_finds_the_planted_causes(report, predictions):
@@ -147,7 +177,7 @@ def test_a_chain_of_correlations_is_one_group():
 
 def test_a_customer_is_in_one_fold_and_every_fold_has_churners():
     rows = made_up.rows(made_up.frame().assign(bought=lambda frame: frame["id"].isin(["c1", "c2", "c3", "c4"]) * 1))
-    folds = pd.Series(churn.folds(rows, 4, seed=0))
+    folds = pd.Series(dealt_folds(rows.units, rows.labels, 4, seed=0))
     assert (folds.groupby(rows.entities).nunique() == 1).all()
     assert set(folds[rows.labels == 1]) == {0, 1, 2, 3}
 
@@ -167,5 +197,5 @@ def test_a_forest_cut_to_a_depth_is_the_forest_that_mllib_grows_to_it(spark, tmp
 def test_reference_dates_are_weekly_or_else_all_that_the_table_keeps():
     days = list(pd.date_range("2021-01-01", "2021-12-31", tz="Europe/Berlin"))
     month_ends = [day for day in days if day.day == 1]
-    assert a_week_apart(days) == days[::7]
-    assert a_week_apart([*month_ends, days[-1]]) == [*month_ends, days[-1]]
+    assert spaced(days, 7) == days[::7]
+    assert spaced([*month_ends, days[-1]], 7) == [*month_ends, days[-1]]

@@ -2,6 +2,7 @@
 
 import json
 import sys
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -14,7 +15,7 @@ from sklearn.metrics import adjusted_rand_score, average_precision_score, precis
 
 from lookback.modelling.lstm import Lstm
 from lookback.scoring.online import Scorer
-from lookback.studies.fad import boosting, kshape, network, selection
+from lookback.studies.fad import boosting, kshape, labels, network, outputs, sample, selection
 
 IDS = {"article_id": str}
 
@@ -107,6 +108,35 @@ def test_the_list_has_the_products_at_their_decision_week(workspace, cli, report
     np.testing.assert_allclose(served["probability"], listed["probability"])
     assert list(served["action"]) == list(listed["action"])
     assert [each[0] for each in served["reasons"]] == list(listed["reason_1"])
+
+
+def test_flipping_the_test_labels_changes_no_model_and_no_choice(cli, report, monkeypatch):
+    """The test products' curves, from which labels are made, are turned round as well."""
+    first, known, seen = table(report, "test_predictions"), table(report, "labels"), {}
+    is_test, retrieve, label = (known["part"] == "test").to_numpy(), sample.retrieve, labels.label
+
+    def with_reversed_curves(source):
+        found = retrieve(source)
+        curves = np.where(is_test[:, None], found.curves[:, ::-1], found.curves)
+        return replace(found, products=found.products.assign(curve=list(curves)))
+
+    def flipped(*arguments):
+        marks = label(*arguments)
+        return replace(marks, rules=marks.rules | {"fad": np.where(is_test, known["fad"] == 0, marks.is_fad)})
+
+    def keep(products, marks, chosen, results, seed):
+        seen.update(clusters=marks.cluster, results=results)
+        return "", ""
+
+    monkeypatch.setattr(sample, "retrieve", with_reversed_curves)
+    monkeypatch.setattr(labels, "label", flipped)
+    monkeypatch.setattr(outputs, "publish", keep)
+    cli("train", "fad").ok()
+    results, metrics = seen["results"], json.loads((report / "metrics.json").read_text())
+    np.testing.assert_array_equal(results.test.labels, 1 - first["fad"])
+    np.testing.assert_array_equal(seen["clusters"][~is_test], known["cluster"][~is_test])
+    np.testing.assert_allclose(results.evaluation.predictions, first["probability"], rtol=1e-12)
+    assert results.ensemble.threshold == metrics["test"]["threshold"]
 
 
 @pytest.mark.slow

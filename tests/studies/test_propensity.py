@@ -8,16 +8,19 @@ import numpy as np
 import pandas as pd
 import pytest
 from sklearn.metrics import roc_auc_score
+from studies.flipping import flip_after, unpublished
 
+from lookback import engine
 from lookback.errors import LookbackError
-from lookback.history import History
-from lookback.modelling.learners import LOGISTIC
 from lookback.modelling.saved import SavedModel
-from lookback.modelling.selection import Candidate, Choice, Classifier
-from lookback.modelling.splits import Horizon, month_ends, split_by_time
+from lookback.modelling.splits import Horizon, month_ends
 from lookback.periods import Grain
-from lookback.studies import propensity
-from lookback.studies.propensity.sample import require_both_outcomes
+from lookback.reports.holes import observed
+from lookback.tasks import retrieval
+from lookback.tasks.outputs import publish
+from lookback.warehouse import dbt
+
+IN_PROCESS = ("propensity", "--on", "shop", "--learner", "lightgbm", "--learner", "linear")
 
 
 @pytest.fixture(scope="module")
@@ -36,35 +39,76 @@ def predictions(folder):
 
 
 @pytest.fixture(scope="module")
-def sample(workspace, shop):
-    history = History.open(workspace, shop)
-    horizon, stamps = Horizon(4, history.grain), history.stamps()
-    split = split_by_time(month_ends(stamps), horizon, stamps[-1])
-    return propensity.retrieve(history, split, horizon, history.events_per_day())
+def quick(cli, shop):
+    with pytest.MonkeyPatch.context() as patch:
+        return unpublished(cli, patch, *IN_PROCESS)
 
 
 @pytest.fixture(scope="module")
-def classifier(workspace, trained):
-    saved = SavedModel.load(workspace, trained)
-    best = Candidate((LOGISTIC,), (), saved.classifier, 0.5, 0.5, 1.0)
-    return Classifier(Choice(best, (best,)), saved.classifier, saved.calibration, threshold=0.5)
+def sales(shop_files):
+    lines = pd.read_csv(shop_files / "rw_sales.csv", dtype={"customer_id": str})
+    return lines.assign(day=pd.to_datetime(lines["tran_dt"], utc=True).dt.floor("D"))
 
 
 def contents(*folders):
     return {path: path.read_bytes() for folder in folders for path in folder.rglob("*") if path.is_file()}
 
 
-def test_the_test_rows_are_the_eligible_customers_with_their_true_outcomes(predictions, shop_files):
-    sales = pd.read_csv(shop_files / "rw_sales.csv", dtype={"customer_id": str})
-    sales["day"] = pd.to_datetime(sales["tran_dt"], utc=True).dt.floor("D")
-    assert predictions["as_of"].nunique() == 3
+def assert_true_outcomes(predictions, sales, days):
     for stamp, rows in predictions.set_index("customer_id").groupby("as_of"):
         offset = (sales["day"] - stamp).dt.days
-        before, after = sales[offset.between(-364, -1)], sales[offset.between(0, 27)]
+        before, after = sales[offset.between(-364, -1)], sales[offset.between(0, days - 1)]
+        assert stamp + pd.Timedelta(days=days - 1) <= sales["day"].max()
         assert set(rows.index) == set(before.query("dollars > 0")["customer_id"])
         assert (rows["bought"] == rows.index.isin(after.query("dollars > 0")["customer_id"])).all()
         spent = after.groupby("customer_id")["dollars"].sum().reindex(rows.index, fill_value=0)
-        np.testing.assert_allclose(rows["spent"], spent)
+        np.testing.assert_allclose(rows["spent"], spent, atol=1e-9)
+
+
+def test_the_test_rows_are_the_eligible_customers_with_their_true_outcomes(predictions, sales):
+    assert predictions["as_of"].nunique() == 3
+    assert_true_outcomes(predictions, sales, days=28)
+
+
+@pytest.mark.parametrize("weeks", [2, 7])
+def test_another_horizon_has_its_true_outcomes_and_needs_no_engine(cli, shop, sales, monkeypatch, weeks):
+    monkeypatch.delattr(engine, "session")
+    monkeypatch.delattr(dbt, "run")
+    rows = unpublished(cli, monkeypatch, *IN_PROCESS, "--horizon", weeks).run.dataset.rows
+    found = {"customer_id": rows.entities, "as_of": rows.stamps, "bought": rows.labels, "spent": rows.amounts}
+    assert_true_outcomes(pd.DataFrame(found), sales, days=7 * weeks)
+
+
+def test_a_lapse_is_the_opposite_and_has_no_sales(cli, quick, monkeypatch):
+    lapse = unpublished(cli, monkeypatch, *IN_PROCESS, "--outcome", "lapse")
+    np.testing.assert_array_equal(lapse.run.dataset.rows.labels, 1 - quick.run.dataset.rows.labels)
+    assert (lapse.run.dataset.task.name, lapse.amount, lapse.run.sales) == ("lapse_shop", None, None)
+
+
+def test_flipping_the_test_labels_changes_no_tested_model_and_no_choice(cli, quick, monkeypatch):
+    flip_after(monkeypatch, quick.run.metrics["data"]["final_fit"]["dates"][-1])
+    flipped = unpublished(cli, monkeypatch, *IN_PROCESS)
+    first, second, test = quick.run, flipped.run, quick.run.dataset.test_rows
+    np.testing.assert_array_equal(second.dataset.test_rows.labels, 1 - test.labels)
+    np.testing.assert_equal(second.evaluation.scores, first.evaluation.scores)
+    np.testing.assert_equal(second.sales.scores, first.sales.scores)
+    assert second.metrics["candidates"] == first.metrics["candidates"]
+    assert second.choice.threshold == first.choice.threshold
+    # The model in use does learn from them.
+    assert (flipped.deployed(test.matrix) != quick.deployed(test.matrix)).all()
+    assert (flipped.amount(test.matrix) != quick.amount(test.matrix)).all()
+
+
+def test_the_documented_outputs_are_there(folder, metrics):
+    tables = {"auc_by_date", "calibration", "candidates", "deciles", "feature_summary", "importances"}
+    figures = {"timeline", "roc", "precision_recall", "gains", "calibration", "importances"}
+    assert tables <= {path.stem for path in folder.glob("tables/*.csv")}
+    assert figures <= {path.stem for path in folder.glob("figures/*.png")}
+    assert set(metrics["sales"]) == {"model", "own_average", "overall_average"}
+    assert {"train", "validation", "test", "final_fit"} <= set(metrics["data"])
+    candidates = pd.DataFrame(metrics["candidates"])
+    assert set(candidates.query("model == 'logistic regression'")["calendar"]) == {True, False}
+    assert candidates.query("chosen")["model"].item() == metrics["model"]
 
 
 def test_the_reported_auc_is_that_of_the_predictions(metrics, predictions):
@@ -84,11 +128,12 @@ def test_the_model_finds_the_simulated_signal(metrics):
     assert metrics["sales"]["model"]["rmse"] < metrics["sales"]["overall_average"]["rmse"]
 
 
-def test_the_saved_model_is_the_tested_one_and_ends_before_the_test(workspace, trained, sample, predictions):
+def test_the_tested_model_ends_before_the_test_and_the_saved_one_after(workspace, trained, quick, predictions):
     model = SavedModel.load(workspace, trained)
-    for name, values in model.predict(sample.test.matrix).items():
-        np.testing.assert_allclose(values, predictions[name], rtol=1e-9)
-    assert model.card.data_range["final_fit"]["outcomes_before"] <= f"{predictions['as_of'].min():%Y-%m-%d}"
+    data, saved = model.card.data_range, model.predict(quick.run.dataset.test_rows.matrix)["probability"]
+    assert data["final_fit"]["outcomes_before"] <= f"{predictions['as_of'].min():%Y-%m-%d}"
+    assert data["deployed"]["dates"][-1] == f"{predictions['as_of'].max():%Y-%m-%d}"
+    assert 0.9 < np.corrcoef(saved, predictions["probability"])[0, 1] < 0.99999
 
 
 def test_the_page_is_self_contained(folder, metrics):
@@ -103,47 +148,51 @@ def test_a_date_whose_horizon_is_mostly_a_hole_is_left_out(empty_days, kept):
     stamps = list(pd.date_range("2021-01-03", "2021-03-28", freq="7D", tz="UTC").to_pydatetime())
     events = pd.Series(5, index=pd.date_range("2021-01-01", "2021-03-27"))
     events[pd.date_range("2021-03-01", periods=empty_days)] = 0
-    assert [f"{each:%m-%d}" for each in propensity.reference_dates(stamps, Horizon(4, Grain.WEEK), events)] == kept
+    assert [f"{each:%m-%d}" for each in observed(month_ends(stamps), Horizon(4, Grain.WEEK), events)] == kept
 
 
-def test_a_large_input_is_sampled_by_whole_customers(sample):
-    smaller = propensity.retrieve(
-        sample.history, sample.split, sample.horizon, sample.events_per_day, most_rows=len(sample.rows) // 3
-    )
-    expected = sample.rows.where(np.isin(sample.rows.entities, smaller.rows.entities))
-    assert len(smaller.rows) == pytest.approx(len(sample.rows) / 3, rel=0.3)
-    np.testing.assert_array_equal(smaller.rows.matrix, expected.matrix)
+def test_a_large_input_is_sampled_by_whole_customers_but_not_its_test(quick):
+    whole = quick.run.dataset
+    smaller = retrieval.at_dates(whole.task, whole.split, most_rows=len(whole.before_test) // 3)
+    kept = smaller.before_test
+    expected = whole.before_test.where(np.isin(whole.before_test.entities, kept.entities))
+    assert len(kept) == pytest.approx(len(whole.before_test) / 3, rel=0.3)
+    np.testing.assert_array_equal(kept.matrix, expected.matrix)
+    np.testing.assert_array_equal(smaller.test_rows.matrix, whole.test_rows.matrix)
 
 
-def test_the_page_owns_up_to_a_useless_model_a_sample_and_a_hole(sample, classifier, workspace, tmp_path):
-    rows = replace(sample.rows, labels=np.random.default_rng(0).permutation(sample.rows.labels), amounts=None)
-    events = sample.events_per_day.copy()
-    events.iloc[100:120] = 0
-    (tmp_path / "dbt_project").symlink_to(workspace.dbt_project)
-    elsewhere = replace(sample.history, workspace=replace(workspace, root=tmp_path))
-    poor = replace(sample, history=elsewhere, rows=rows, entity_share=0.25, events_per_day=events)
-    page = propensity.publish(propensity.evaluate(poor, classifier, None, classifier.model.members[0], 0)).read_text()
+def test_the_page_owns_up_to_a_useless_model_a_sample_and_a_hole(quick, forget):
+    dataset = quick.run.dataset
+    rows = replace(dataset.rows, labels=np.random.default_rng(0).permutation(dataset.rows.labels), amounts=None)
+    view = replace(dataset.task.view)
+    view.activity.iloc[100:120] = 0
+    poor = replace(dataset, task=replace(dataset.task, name="poor", views=(view,)), rows=rows, entity_share=0.25)
+    try:
+        page = publish(replace(quick.run, dataset=poor, sales=None), quick.deployed).report.read_text()
+    finally:
+        forget("poor")
     for warning in ("Do not act on it", "25.0% of the customers", "The input has no events"):
         assert warning in page
     assert "How much will they spend" not in page
 
 
-def test_a_failed_write_leaves_the_earlier_report_and_model(sample, classifier, workspace, monkeypatch):
+def test_a_failed_write_leaves_the_earlier_report_and_model(quick, trained, workspace, monkeypatch):
     def full_disk(model, folder):
         raise OSError("No space left on device")
 
     before = contents(workspace.reports, workspace.models)
     monkeypatch.setattr(SavedModel, "write", full_disk)
     with pytest.raises(OSError, match="No space"):
-        propensity.publish(propensity.evaluate(sample, classifier, None, classifier.model.members[0], 0))
+        publish(quick.run, quick.deployed)
     assert contents(workspace.reports, workspace.models) == before
 
 
-@pytest.mark.parametrize(("label", "message"), [(0, "no customer bought.*longer"), (1, "every customer.*shorter")])
-def test_one_class_is_explained(sample, label, message):
-    labels = np.where(sample.rows.stamps.isin(sample.split.validation), label, sample.rows.labels)
+@pytest.mark.parametrize(("label", "message"), [(0, "no customer"), (1, "every customer")])
+def test_one_class_is_explained(quick, label, message):
+    dataset = quick.run.dataset
+    labels = np.where(dataset.parts["validation"], label, dataset.rows.labels)
     with pytest.raises(LookbackError, match=f"validation dates.*{message}"):
-        require_both_outcomes(replace(sample, rows=replace(sample.rows, labels=labels)))
+        replace(dataset, rows=replace(dataset.rows, labels=labels)).require_outcomes()
 
 
 @pytest.mark.parametrize(

@@ -7,8 +7,8 @@ from pathlib import Path
 
 import pandas as pd
 import pytest
+from studies.flipping import unpublished
 
-from lookback.modelling.splits import Horizon
 from lookback.simulate import churn
 from lookback.studies import churn as churn_study
 
@@ -59,14 +59,27 @@ def test_the_files_hold_the_events_by_month_and_are_not_overwritten(cli, source,
 
 @pytest.mark.slow
 def test_churn_keeps_replicas_apart_and_owns_up_to_its_dates(workspace, cli, tables, monkeypatch):
-    monkeypatch.setattr(churn_study.sample, "MOST_ROWS", 15_000)
+    monkeypatch.setattr(churn_study, "MOST_ROWS", 15_000)
     assert "dates are synthetic" in cli("train", "churn", "--on", "telco").ok().output
     report = workspace.reports / "churn_telco"
     assert "dates are synthetic" in (report / "report.html").read_text()
     assert json.loads((report / "metrics.json").read_text())["data"]["suspect_features"] == {}
 
-    history = churn_study.Source.open(workspace, "telco").history
-    sample = churn_study.retrieve(history, Horizon(6, history.grain))
-    trained, tested = ({each.rpartition("-")[0] for each in rows.entities} for rows in (sample.train, sample.test))
+    dataset = churn_study.dataset(churn_study.task(workspace, "telco", horizon=None))
+    trained, tested = (
+        {key.rpartition("-")[0] for key in rows.entities} for rows in (dataset.before_test, dataset.test_rows)
+    )
     assert (len(tested) > 100, trained & tested) == (True, set())
     cli("audit", "--view", "telco_features", "--cuts", 1).ok()
+
+
+@pytest.mark.slow
+def test_another_horizon_has_the_terminations_of_the_files(cli, tables, monkeypatch):
+    events = pd.concat(map(pd.read_csv, tables.glob("x_billing_events.csv/*/*.csv")))
+    left = pd.to_datetime(events.query("kind == 'AccountTermination'").set_index("customerID")["date"], utc=True)
+    rows = unpublished(
+        cli, monkeypatch, "churn", "--on", "telco", "--horizon", 3, "--learner", "linear"
+    ).run.dataset.rows
+    ends = rows.stamps + pd.DateOffset(months=3)
+    assert rows.labels.any()
+    assert (rows.labels == (pd.DatetimeIndex(left.reindex(rows.entities)) < ends)).all()

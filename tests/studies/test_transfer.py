@@ -10,9 +10,11 @@ import pytest
 from sklearn import metrics as sk
 
 from lookback.errors import LookbackError
+from lookback.modelling import mllib
 from lookback.modelling.calibration import Calibration
 from lookback.modelling.fitting import Fitter
 from lookback.modelling.learners import LOGISTIC
+from lookback.modelling.preprocessing import nulls_as_median
 from lookback.simulate import churn, churn_layouts
 from lookback.store import repo
 from lookback.studies import transfer
@@ -128,8 +130,36 @@ def test_held_out_labels_change_no_score_and_finished_fits_are_not_repeated(spar
             return transfer.Portable(sample.catalogue, LOGISTIC, [])(fitter, experiment)().model(held.rows.matrix)
 
     first = scores(target)
-    monkeypatch.delattr(Fitter, "_fit")
+    monkeypatch.delattr(mllib, "fit")
     assert (scores(replace(target, rows=replace(target.rows, labels=1 - target.rows.labels))) == first).all()
+
+
+def test_flipping_a_datasets_test_labels_changes_no_model_or_choice_that_is_tested_on_it(sample, tmp_path):
+    *others, target = (customers for customers in sample.customers if customers.dataset.name in USED)
+    linear = replace(LOGISTIC, estimator="sklearn.linear_model:LogisticRegression", parameters={})
+    on_ranks = replace(linear, preprocess=nulls_as_median)
+    trees = replace(linear, name="tree", estimator="sklearn.tree:DecisionTreeClassifier", parameters={"max_depth": 3})
+
+    def outcomes(tested):
+        protocols = (
+            transfer.within_dataset,
+            transfer.pooled,
+            transfer.leave_one_dataset_out,
+            transfer.leave_one_domain_out,
+        )
+        experiments = [trial for make in protocols for trial in make([*others, tested]) if tested in trial.targets]
+        portable = transfer.Portable(sample.catalogue, on_ranks, with_own_labels=[linear, trees])
+        with Fitter(None, tmp_path, 0) as fitter:
+            return transfer.run(fitter, {"logistic": transfer.Single(linear), "portable": portable}, experiments)
+
+    labels = np.where(target.among("test"), 1 - target.rows.labels, target.rows.labels)
+    first, second = outcomes(target), outcomes(replace(target, rows=replace(target.rows, labels=labels)))
+    pd.testing.assert_frame_equal(second.candidates, first.candidates, check_exact=True)
+    pd.testing.assert_frame_equal(second.importances, first.importances, check_exact=True)
+    before, after = (run.results[run.results["target_dataset"] == target.dataset.name] for run in (first, second))
+    assert (before["experiment"].nunique(), before["error"].count()) == (5, 0)
+    np.testing.assert_allclose(after["roc_auc"], 1 - before["roc_auc"])
+    np.testing.assert_array_equal(after["validation_roc_auc"], before["validation_roc_auc"])
 
 
 def test_a_failed_fit_is_shown_and_never_averaged_away(spark, sample, tmp_path):
