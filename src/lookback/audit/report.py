@@ -6,15 +6,13 @@ from pathlib import Path
 
 from lookback.audit import agreement, drift, leakage
 from lookback.audit.findings import Finding, Verdict
+from lookback.audit.scope import Scope
 from lookback.errors import LookbackError
 from lookback.files import locked
-from lookback.modelling.saved import SavedModel, saved_names
 from lookback.progress import step
 from lookback.reports.page import Report
-from lookback.store import lineage
 from lookback.store.repo import open_store
 from lookback.tasks.publishing import publishing
-from lookback.warehouse import dbt
 from lookback.workspace import Workspace
 
 CHECKS = ("leakage", "online", "drift")
@@ -30,21 +28,19 @@ class Audit:
 
 def audit(workspace: Workspace, checks: Collection[str], only_views: Collection[str], cuts: int) -> Audit:
     with locked(workspace.lock):
-        store, nodes = open_store(workspace), lineage.feature_models(dbt.manifest(workspace))
-        known = {node["name"] for node in nodes} | {view.name for view in store.list_feature_views()}
-        if unknown := set(only_views) - known:
-            raise LookbackError(f"There is no feature model {min(unknown)}. Choose from: {', '.join(sorted(known))}.")
-        wanted = set(only_views) or known
-        views = sorted((view for view in store.list_feature_views() if view.name in wanted), key=lambda view: view.name)
-        saved = (SavedModel.load(workspace, name) for name in saved_names(workspace))
-        models = [model for model in saved if model.card.view in wanted and not model.needs_whole_table]
+        store = open_store(workspace)
+        scope = Scope.of(workspace, store, only_views)
 
         found: dict[str, list[Finding]] = {}
         if "leakage" in checks:
-            found["leakage"] = list(leakage.check(workspace, [node for node in nodes if node["name"] in wanted], cuts))
+            in_dbt = {node["name"] for node in scope.nodes}
+            found["leakage"] = list(leakage.check(workspace, scope.nodes, cuts))
             found["leakage"] += [
-                Finding(Verdict.SKIPPED, f"{name} is no model of the dbt project, so it was not checked for leaks.")
-                for name in sorted(wanted - {node["name"] for node in nodes})
+                Finding(
+                    Verdict.SKIPPED, f"{view.name} is no model of the dbt project, so it was not checked for leaks."
+                )
+                for view in scope.views
+                if view.name not in in_dbt
             ]
         for name, title, check in (
             ("online", "Comparing the stores", agreement.check),
@@ -52,16 +48,18 @@ def audit(workspace: Workspace, checks: Collection[str], only_views: Collection[
         ):
             if name in checks:
                 with step(title):
-                    found[name] = list(check(workspace, store, views, models))
+                    found[name] = list(check(workspace, store, scope.views, scope.models))
 
-    findings = [each for own in found.values() for each in own]
+    findings = [finding for own in found.values() for finding in own]
     if not findings:
         raise LookbackError("There is nothing to audit. Run `lookback add` or `lookback load`, then `lookback build`.")
-    faults = sum(each.verdict is Verdict.FAULT for each in findings)
+    faults = sum(finding.verdict is Verdict.FAULT for finding in findings)
     headline = _headline(found, faults)
-    metrics = {name: [{"verdict": each.verdict, "text": each.text} for each in own] for name, own in found.items()}
-    tables = {name: table for each in findings for name, table in each.tables.items()}
-    figures = {name: figure for each in findings for name, figure in each.figures.items()}
+    metrics = {
+        name: [{"verdict": finding.verdict, "text": finding.text} for finding in own] for name, own in found.items()
+    }
+    tables = {name: table for finding in findings for name, table in finding.tables.items()}
+    figures = {name: figure for finding in findings for name, figure in finding.figures.items()}
     with publishing(workspace, "audit", None) as (folder, page):
         Report({"faults": faults, **metrics}, tables, figures).write(
             folder, __package__, found=found, headline=headline

@@ -20,7 +20,7 @@ class Check(StrEnum):
 
 @app.command()
 def status() -> None:
-    """Show the sources, the tables, what is online and the models. It does not start the engine."""
+    """Show the sources, the tables, what is online, the tasks and the models. It does not start the engine."""
     from lookback.audit import status
 
     console.print("\n".join(status.lines(Workspace.find())))
@@ -29,7 +29,9 @@ def status() -> None:
 @app.command()
 def audit(
     only: Annotated[list[Check] | None, Option(help="Run this check alone. Can be repeated.")] = None,
-    view: Annotated[list[str] | None, Option(metavar="NAME", help="Only this feature model. Can be repeated.")] = None,
+    view: Annotated[
+        list[str] | None, Option(metavar="NAME", help="Only this feature model or task. Repeatable.")
+    ] = None,
     cuts: Annotated[int, Option(min=1, max=20, help="The past stamps at which to cut the sources off.")] = 3,
 ) -> None:
     """Look for leaks, for online values that differ from offline ones, and for drift. A fault gives exit code 1."""
