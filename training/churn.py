@@ -70,14 +70,12 @@ def main(
             # A customer is in one fold, and each fold prunes and scales for itself.
             folds, unused = dataset.folds(seed), churn.unused_features(train)
             choice = choose(fitter, folds, candidates, merit=average_precision, without=unused)
-        with step(f"Fitting the {choice.best.name}, for the test and for use"):
+        with step(f"Fitting the choice again, testing it on {len(test):,} later rows and writing the report"):
             tested, deployed = refit(fitter, choice, train, dataset.known)
-
-    with step(f"Testing on {len(test):,} later rows and writing the report"):
-        run = Run(dataset, choice, tested, churn.baselines(test), Offer(cost, value, success_rate), seed)
-        tables = churn.forest_tables(choice, train, MOST_CORRELATION)
-        grid = tables["grid"].to_dict("records") if tables else []
-        trained = publish(run, deployed, metrics={"grid": grid}, tables=tables)
+            tables = churn.forest_tables(choice, train, MOST_CORRELATION)
+            grid = tables["grid"].to_dict("records") if tables else []
+            run = Run(dataset, choice, tested, churn.baselines(test), Offer(cost, value, success_rate), seed)
+            trained = publish(run, deployed, metrics={"grid": grid}, tables=tables)
     console.print(trained.summary)
 
 

@@ -61,17 +61,15 @@ def main(
         with step(f"Fitting candidates on {len(dataset.train_rows):,} rows"):
             choice = choose(fitter, dataset.folds(seed), candidates, optional=dataset.calendar)
             gains = source_gains(fitter, dataset, choice)
-        with step(f"Fitting the {choice.best.name}, for the test and for use"):
+        with step(f"Fitting the choice again, testing it on {len(test):,} later rows and writing the report"):
             tested, deployed = refit(fitter, choice, earlier, dataset.known)
             tested_amount, deployed_amount = (fit.result() if fit else None for fit in amounts)
             baselines = {"reference_forest": Baseline("Reference forest", reference.result()(test.matrix))}
-
-    with step(f"Testing on {len(test):,} later rows and writing the report"):
-        offer = Offer(cost, value, success_rate)
-        run = Run(dataset, choice, tested, baselines | by_activity(dataset), offer, seed, gains=gains)
-        run = propensity.with_sales(run, tested_amount)
-        sales = {name: asdict(errors) for name, errors in run.sales.amounts.items()} if run.sales else {}
-        trained = publish(run, deployed, amount=deployed_amount, advises=False, metrics={"sales": sales})
+            offer = Offer(cost, value, success_rate)
+            run = Run(dataset, choice, tested, baselines | by_activity(dataset), offer, seed, gains=gains)
+            run = propensity.with_sales(run, tested_amount)
+            sales = {name: asdict(errors) for name, errors in run.sales.amounts.items()} if run.sales else {}
+            trained = publish(run, deployed, amount=deployed_amount, advises=False, metrics={"sales": sales})
     console.print(trained.summary)
 
 

@@ -37,7 +37,7 @@ def train(
     periods = backtesting.periods(task, backtest)
     with step("Retrieving features and labels"):
         dataset = task.dataset(test_from)
-    offer = Offer(cost, value or dataset.usual_value, success_rate)
+    offer = Offer(cost, value or (1 if dataset.rows.is_regression else 100), success_rate)
 
     def chosen(rows: Dataset) -> Choice:
         candidates = learners_for(wanted or DEFAULT, rows.train_rows)
@@ -47,13 +47,11 @@ def train(
         with step(f"Choosing a model on {len(dataset.before_test):,} rows"):
             choice = chosen(dataset)
             gains = source_gains(fitter, dataset, choice)
-        with step(f"Fitting the {choice.best.name}, for the test and for use"):
-            tested, deployed = refit(fitter, choice, dataset.before_test, dataset.known)
+        tested, deployed = refit(fitter, choice, dataset.before_test, dataset.known)
         history = backtesting.backtest(task, periods, lambda past: refit(fitter, chosen(past), past.before_test)[0])
-
-    with step(f"Testing on {len(dataset.test_rows):,} rows and writing the report"):
-        run = Run(dataset, choice, tested, plain_baselines(dataset), offer, seed, gains=gains, backtest=history)
-        return publish(run, deployed)
+        with step(f"Fitting the choice again, testing it on {len(dataset.test_rows):,} rows and writing the report"):
+            run = Run(dataset, choice, tested, plain_baselines(dataset), offer, seed, gains=gains, backtest=history)
+            return publish(run, deployed)
 
 
 def main(
@@ -64,7 +62,9 @@ def main(
     ] = None,
     backtest: Annotated[int, typer.Option(min=0, max=100, metavar="N", help="Also fit and test at N past dates.")] = 0,
     cost: options.Cost = 2,
-    value: Annotated[float | None, typer.Option(min=0.0001, help="Of a yes (100), or of one unit of a number.")] = None,
+    value: Annotated[
+        float | None, typer.Option(min=0.0001, help="Of a yes (100), or of one unit of a number (1).")
+    ] = None,
     success_rate: options.SuccessRate = 0.2,
     without: options.Without = None,
     confirm: options.Confirm = None,

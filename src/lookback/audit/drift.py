@@ -83,15 +83,18 @@ def _features(latest: Latest, model: SavedModel, reference: Reference) -> Findin
             "importance": [*model.predictor.importances, np.nan],
         }
     ).sort_values("psi", ascending=False, kind="stable")
-    moving = table[~table["feature"].str.rpartition(":")[2].isin(CALENDAR)].set_index("feature")
+    table = table[~table["feature"].isin(card.parameters.get("unused_features", ()))]
+    is_calendar = table["feature"].str.rpartition(":")[2].isin(CALENDAR) & (not latest.table.is_static)
+    moving = table[~is_calendar].set_index("feature")
     shifted = list(moving.index[moving["psi"] > LARGE_SHIFT])
     text = f"The score of {card.name} has a stability index of {moving['psi'][SCORE]:.2f} against its training rows. "
     text += f"Above {LARGE_SHIFT}: {listed(shifted)}." if shifted else f"No feature is above {LARGE_SHIFT}."
-    bins = [f"up to {edge:.1%}" for edge in reference.edges[-1]] + ["higher"]
+    spec = ",.2f" if model.regressor else ".1%"
+    bins = [f"up to {edge:{spec}}" for edge in reference.edges[-1]] + ["higher"]
     spread = pd.DataFrame({"Training": reference.shares[-1][:-1], "Now": now[-1][:-1]}, bins)
     drawn = {
         f"psi_{card.name}": bars(moving[["psi"]].head(15), "Population stability index", reference=LARGE_SHIFT),
-        f"scores_{card.name}": bars(spread, "Share of the entities with such a probability"),
+        f"scores_{card.name}": bars(spread, f"Share of the entities with such a {model.score_name}"),
     }
     verdict = Verdict.NOTICE if shifted else Verdict.OK
     return Finding(verdict, text, {f"drift_{card.name}": table}, {name: each for name, each in drawn.items() if each})

@@ -118,7 +118,7 @@ class LabelCheck:
         end"""
 
     def _last_event(self, spark: SparkSession, cut: Cut) -> datetime:
-        """Hand-written SQL may take its events to end with their last row, and so know some labels a little later."""
+        """Hand-written SQL may take its events to end with their last row, and keep a day's margin."""
         if self.model.stamps:
             return cut.stamp
         ends = [micros(cut.stamp)]
@@ -128,7 +128,8 @@ class LabelCheck:
                 query = f"select unix_micros(max({time})) from {node['relation_name']}"
                 [(last,)] = spark.sql(f"{query} where {time} < {SPARK.instant(cut.end)}").collect()
                 ends += [] if last is None else [last]
-        return pd.Timestamp(min(ends), unit="us", tz=self.model.timezone).normalize().to_pydatetime()
+        last_day = pd.Timestamp(min(ends), unit="us", tz=self.model.timezone).normalize()
+        return (last_day - pd.Timedelta(days=1)).to_pydatetime()
 
     def _compared(self, cut: Cut) -> str:
         """SQL that is true of the compared rows. Of running totals, they are on both sides of each horizon's end."""

@@ -31,7 +31,7 @@ class Cut:
     as_of: str
 
     def __str__(self) -> str:
-        return f"{self.stamp:%Y-%m-%d %H:%M}"
+        return f"{self.stamp:%Y-%m-%d %H:%M} UTC"
 
 
 @dataclass(frozen=True)

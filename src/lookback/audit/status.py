@@ -12,8 +12,12 @@ from lookback.store import computed, queries
 from lookback.store.online import LookbackOnlineStore
 from lookback.store.readers import column, fastest_reader, local_place, totals_of
 from lookback.store.repo import open_store
+from lookback.tasks.catalogue import declared_tasks
+from lookback.tasks.task import Task
 from lookback.warehouse import building, completeness
 from lookback.workspace import Workspace, raw_manifest, shipped, sources
+
+FIGURES = {"roc_auc": "AUC", "mae": "mean absolute error"}
 
 
 def lines(workspace: Workspace) -> Iterator[str]:
@@ -22,7 +26,7 @@ def lines(workspace: Workspace) -> Iterator[str]:
     shipped.update(workspace)
     if edited := shipped.edited(workspace):
         yield f"Shipped files with your edits, which upgrades leave as they are: {', '.join(edited)}."
-    for title, section in (("Sources", _sources), ("Feature tables", _tables), ("Models", _models)):
+    for title, section in (("Sources", _sources), ("Feature tables", _tables), ("Tasks", _tasks), ("Models", _models)):
         yield title
         yield from [f"  {line}" for line in section(workspace)] or ["  None yet."]
 
@@ -65,15 +69,23 @@ def _tables(workspace: Workspace) -> Iterator[str]:
                 [count], [last] = (
                     column(reader, f"select {each} from {rows}") for each in ("count(*)", "max(__stamp)")
                 )
-            parts += [f"{count:,} rows", *([f"last stamp {last:%Y-%m-%d %H:%M} UTC"] if last else [])]
+            parts.append(f"{count:,} rows")
+            parts += [f"last stamp {last:%Y-%m-%d %H:%M} UTC"] if last and not table.is_static else []
         if not view.online:
             parts.append("offline only")
         elif isinstance(online, LookbackOnlineStore):
             _, entities, stamp = online.note(store.config, view) or (None, 0, None)
-            parts.append(
-                f"{entities:,} entities online as of {stamp:%Y-%m-%d %H:%M} UTC" if stamp else "nothing online"
-            )
+            as_of = f" as of {stamp:%Y-%m-%d %H:%M} UTC" if stamp and not table.is_static else ""
+            parts.append(f"{entities:,} entities online{as_of}" if stamp else "nothing online")
         yield f"{view.name}: {', '.join(parts)}"
+
+
+def _tasks(workspace: Workspace) -> Iterator[str]:
+    for name in declared_tasks(workspace):
+        try:
+            yield f"{name}: {Task.open(name, workspace).words.label}"
+        except LookbackError as error:
+            yield f"{name}: {error}"
 
 
 def _models(workspace: Workspace) -> Iterator[str]:
@@ -87,6 +99,7 @@ def _models(workspace: Workspace) -> Iterator[str]:
             continue
         card = model.card
         parts = [f"version {card.version} of {len(versions.kept(workspace, name))}", f"on {', '.join(card.views)}"]
-        parts += [f"test AUC {card.metrics['test']['roc_auc']:.3f}"] if "test" in card.metrics else []
+        tested = card.metrics.get("test", {})
+        parts += [f"test {title} {tested[key]:,.3f}" for key, title in FIGURES.items() if key in tested]
         parts += [f"last scored as of {path.stem}" for path in sorted((workspace.scores / name).glob("*.parquet"))[-1:]]
         yield f"{name}: {', '.join(parts)}"

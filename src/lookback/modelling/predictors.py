@@ -1,5 +1,6 @@
 """Fitted models as plain arrays, which predict without Spark."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Literal
 
@@ -91,10 +92,12 @@ class Average:
     of_margins: bool = False  # for members with one link. Their SHAP values then add up to the margin of the mean
 
     def __call__(self, matrix: np.ndarray) -> np.ndarray:
-        if not self.of_margins:
-            return self._mean([member(matrix) for member in self.members])
-        margins = [member.whole_margin(matrix) for member in self.members]
-        return _from_margin(self._mean(margins), self.members[0].link)
+        return self.from_margins([member.whole_margin(matrix) for member in self.members])
+
+    def from_margins(self, margins: Sequence[np.ndarray]) -> np.ndarray:
+        if self.of_margins:
+            return _from_margin(self._mean(list(margins)), self.members[0].link)
+        return self._mean([_from_margin(own, member.link) for member, own in zip(self.members, margins, strict=True)])
 
     def contributions(self, matrix: np.ndarray) -> np.ndarray:
         return self._mean([member.contributions(matrix) for member in self.members])

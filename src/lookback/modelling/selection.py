@@ -40,6 +40,7 @@ class Candidate:
     learners: tuple[Learner, ...]
     without: tuple[str, ...]
     models: tuple[Average, ...]
+    margins: tuple[Sequence[np.ndarray], ...]  # in each fold, of each learner
     scores: tuple[np.ndarray, ...]
     merits: tuple[float, ...]
 
@@ -77,14 +78,43 @@ class Choice:
 
 @dataclass(frozen=True)
 class Fitted:
-    """A classifier with its calibration, or a regressor with its interval."""
+    """The choice, fitted on some rows: a classifier with its calibration, or a regressor with its interval.
 
-    model: Average
-    calibration: Calibration | None
-    interval: Range | None
+    Its first use waits for the fits, so a report on one model can be made while the next is fitting.
+    """
+
+    choice: Choice
+    rows: Rows
+    fits: Sequence[Future[Predictor]]
 
     def __call__(self, matrix: np.ndarray) -> np.ndarray:
         return self.calibration(self.model(matrix)) if self.calibration else self.model(matrix)
+
+    @cached_property
+    def model(self) -> Average:
+        return average([fit.result() for fit in self.fits])
+
+    @cached_property
+    def interval(self) -> Range | None:
+        choice = self.choice
+        return Range.fit(np.concatenate(choice.best.scores), choice.labels) if self.rows.is_regression else None
+
+    @cached_property
+    def calibration(self) -> Calibration | None:
+        """The slope comes from the first fit, to which the validation rows were new.
+
+        After a split by time, the intercept is set on the latest rows. This fit has learned their level, and would
+        otherwise be corrected for it twice.
+        """
+        choice, rows = self.choice, self.rows
+        if rows.is_regression:
+            return None
+        validated = choice.folds[0].validation.stamps
+        span = validated.max() - validated.min() + timedelta(days=6)  # month ends are not evenly spaced
+        latest = rows.where(rows.stamps >= rows.stamps.max() - span).about(ROWS_TO_CALIBRATE_ON)
+        if len(choice.folds) > 1 or latest.labels.std() == 0:
+            return choice.calibration
+        return choice.calibration.centred(self.model(latest.matrix), latest.labels)
 
 
 def choose(
@@ -125,29 +155,12 @@ def _best(candidates: Sequence[Candidate]) -> Candidate:
 
 
 def refit(fitter: Fitter, choice: Choice, *samples: Rows) -> list[Fitted]:
-    """Fit the best candidate again on each of these, which hold more rows than its first fit had."""
+    """Begin to fit the best candidate again on each of these, which hold more rows than its first fit had."""
     best = choice.best
-    started = [[fitter.start(learner, rows, without=best.without) for learner in best.learners] for rows in samples]
-    models = [average([fit.result() for fit in fits]) for fits in started]
-    if samples[0].is_regression:
-        interval = Range.fit(np.concatenate(best.scores), choice.labels)
-        return [Fitted(model, calibration=None, interval=interval) for model in models]
-    pairs = zip(models, samples, strict=True)
-    return [Fitted(model, _calibration(choice, model, rows), interval=None) for model, rows in pairs]
-
-
-def _calibration(choice: Choice, model: Average, rows: Rows) -> Calibration:
-    """The slope comes from the first fit, to which the validation rows were new.
-
-    After a split by time, the intercept is set on the latest rows. This fit has learned their level, and would
-    otherwise be corrected for it twice.
-    """
-    validated = choice.folds[0].validation.stamps
-    span = validated.max() - validated.min() + timedelta(days=6)  # month ends are not evenly spaced
-    latest = rows.where(rows.stamps >= rows.stamps.max() - span).about(ROWS_TO_CALIBRATE_ON)
-    if len(choice.folds) > 1 or latest.labels.std() == 0:
-        return choice.calibration
-    return choice.calibration.centred(model(latest.matrix), latest.labels)
+    return [
+        Fitted(choice, rows, [fitter.start(learner, rows, without=best.without) for learner in best.learners])
+        for rows in samples
+    ]
 
 
 @dataclass(frozen=True)
@@ -170,11 +183,13 @@ class _Trial:
     def judged(
         self, started: Sequence[tuple[Learner, list[Future[Predictor]]]], without: tuple[str, ...]
     ) -> list[Candidate]:
-        return [
-            self._candidate([sized], without, [[predictor] for predictor in predictors])
-            for learner, fits in started
-            for sized, predictors in _sizes(learner, [fit.result() for fit in fits])
-        ]
+        candidates = []
+        for learner, fits in started:
+            for sized, predictors in _sizes(learner, [fit.result() for fit in fits]):
+                pairs = zip(predictors, self.folds, strict=True)
+                margins = [[predictor.whole_margin(fold.validation.matrix)] for predictor, fold in pairs]
+                candidates.append(self._candidate([sized], without, [[one] for one in predictors], margins))
+        return candidates
 
     def with_average(self, singles: list[Candidate]) -> list[Candidate]:
         """Also the average of the best two methods, that of the best three, and so on. Each has its best setting."""
@@ -184,8 +199,10 @@ class _Trial:
         averages = []
         for count in range(2, len(ranked) + 1):
             members = [single for single in singles if any(single is chosen for chosen in ranked[:count])]
-            by_fold = [[member.models[fold].members[0] for member in members] for fold in range(len(self.folds))]
-            averages.append(self._candidate([member.learners[0] for member in members], singles[0].without, by_fold))
+            learners, folds = [member.learners[0] for member in members], range(len(self.folds))
+            predictors = [[member.models[fold].members[0] for member in members] for fold in folds]
+            margins = [[member.margins[fold][0] for member in members] for fold in folds]
+            averages.append(self._candidate(learners, singles[0].without, predictors, margins))
         return [*singles, *averages]
 
     def loss(self, candidate: Candidate) -> float:
@@ -193,12 +210,17 @@ class _Trial:
         return float(np.mean([metrics.loss(fold.validation.labels, scores) for fold, scores in pairs]))
 
     def _candidate(
-        self, learners: Sequence[Learner], without: tuple[str, ...], by_fold: Sequence[Sequence[Predictor]]
+        self,
+        learners: Sequence[Learner],
+        without: tuple[str, ...],
+        predictors: Sequence[Sequence[Predictor]],
+        margins: Sequence[Sequence[np.ndarray]],
     ) -> Candidate:
-        models = tuple(map(average, by_fold))
-        scores = tuple(model(fold.validation.matrix) for model, fold in zip(models, self.folds, strict=True))
+        """`predictors` and their `margins` are by fold, and then by learner."""
+        models = tuple(map(average, predictors))
+        scores = tuple(model.from_margins(own) for model, own in zip(models, margins, strict=True))
         merits = tuple(self.merit(fold.validation, own) for fold, own in zip(self.folds, scores, strict=True))
-        return Candidate(tuple(learners), without, models, scores, merits)
+        return Candidate(tuple(learners), without, models, tuple(margins), scores, merits)
 
 
 def average(members: Sequence[Predictor]) -> Average:

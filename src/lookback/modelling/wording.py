@@ -7,11 +7,12 @@ from dataclasses import dataclass
 UNITS = {"d": "day", "w": "week", "m": "month"}
 WINDOW = r"\d+[dwm]"
 RECENCY, MEAN_GAP = "recency_days", "mean_gap_days"
+TENURE, ACTIVE_DAYS = "tenure_days", "active_days_lifetime"
 # By name: the title, and the topic that it shares with others.
 TIMING = {
     RECENCY: ("days since the last {event}", RECENCY),
     "overdue": ("days since the last {event}, over the usual gap", RECENCY),
-    "tenure_days": ("days since the first {event}", "tenure"),
+    TENURE: ("days since the first {event}", "tenure"),
     MEAN_GAP: ("usual days between {event}s", "gap"),
     "last_gap_days": ("days between the last two {event}s", "gap"),
     "gap_stddev_days": ("spread of the days between {event}s", "gap"),

@@ -12,10 +12,10 @@ from lookback.modelling.pruning import correlated_groups
 from lookback.modelling.rows import Rows
 from lookback.modelling.selection import Choice
 from lookback.modelling.splits import Horizon, spaced, split_by_time
-from lookback.modelling.wording import RECENCY
+from lookback.modelling.wording import RECENCY, TENURE
 from lookback.store.repo import open_store
 from lookback.tasks import retrieval
-from lookback.tasks.baselines import TENURE, Baseline
+from lookback.tasks.baselines import Baseline
 from lookback.tasks.dataset import Dataset
 from lookback.tasks.labels import OUTCOME, Labels
 from lookback.tasks.question import Question, Words

@@ -12,12 +12,11 @@ from lookback.modelling.lifetimes import BgNbd, GammaGamma
 from lookback.modelling.metrics import mean_auc
 from lookback.modelling.rows import Rows
 from lookback.modelling.splits import Horizon
-from lookback.modelling.wording import RECENCY, describe
+from lookback.modelling.wording import ACTIVE_DAYS, RECENCY, TENURE, describe
 from lookback.tasks.dataset import Dataset
 from lookback.tasks.headers import static_headers
 from lookback.tasks.labels import OUTCOME
 
-TENURE, ACTIVE_DAYS = "tenure_days", "active_days_lifetime"
 ROWS_TO_LEARN_FROM = 20_000
 YEAR = Horizon.parse("52w")
 BINS = 10
@@ -38,8 +37,8 @@ def plain_baselines(dataset: Dataset) -> dict[str, Baseline]:
 
 
 def by_activity(dataset: Dataset) -> dict[str, Baseline]:
-    """By recency and by frequency, each in the direction that did better before the test."""
-    earlier, test = dataset.before_test.about(ROWS_TO_LEARN_FROM), dataset.test_rows
+    """By recency and by frequency, each in the direction that did better just before the test."""
+    earlier, test = dataset.part("validation") or dataset.before_test, dataset.test_rows
     if RECENCY not in test.features or not earlier.rankable_lists():
         return {}
     rules = {"recent": lambda rows: -np.nan_to_num(rows.column(RECENCY), nan=FAR)}
@@ -98,7 +97,7 @@ def _past_totals(dataset: Dataset) -> dict[str, Baseline]:
     average = _per_horizon(year, days=np.minimum(test.column(TENURE), YEAR.days), horizon=horizon)
     return {
         "own_average": Baseline(f"Each {task.words.one}'s own average", average),
-        "same_as_last_time": Baseline(f"Same as in the last {horizon}", last),
+        "same_as_last_time": Baseline(f"Same as in the last {horizon if horizon.periods > 1 else horizon.grain}", last),
         "bg_nbd": Baseline("BG/NBD with Gamma-Gamma", _bg_nbd(test, lifetime, horizon)),
     }
 

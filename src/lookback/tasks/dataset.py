@@ -12,7 +12,6 @@ from lookback.errors import LookbackError
 from lookback.modelling.conditions import Eligibility
 from lookback.modelling.encoding import STAMP, Encoding
 from lookback.modelling.metrics import is_amount
-from lookback.modelling.ranking import Offer
 from lookback.modelling.rows import Rows
 from lookback.modelling.selection import Fold
 from lookback.modelling.splits import TimeSplit, dealt_folds
@@ -100,13 +99,6 @@ class Dataset:
     def is_amount(self) -> bool:
         """Whether the labels are like sales or counts, which add up to a total."""
         return self.rows.is_regression and is_amount(self.before_test.labels)
-
-    @property
-    def usual_value(self) -> float:
-        """What a yes or one unit of the label is taken to be worth, unless the user says. Money is worth itself."""
-        question = self.task.question
-        is_money = self.rows.is_regression and (question.predict == "sales" or "amount" in (question.sql or ""))
-        return 1 if is_money else Offer.value
 
     @property
     def calendar(self) -> list[str]:

@@ -18,6 +18,7 @@ from lookback.tasks.where import Where, find_feature
 from lookback.warehouse.totals.aggregates import parsed
 
 IS_YES, IS_KNOWN = "is_yes", "is_known"  # the features that the macro `static_task` serves
+ON_REQUEST, IN_THE_LABEL = "left out on request", "part of the label"
 
 
 @dataclass(frozen=True)
@@ -35,12 +36,12 @@ class Features:
         for view in task.views[1:]:
             repeated = CALENDAR if view.table.on_grid else ()
             kinds |= {f"{view.name}:{name}": kind for name, kind in view.table.features.items() if name not in repeated}
-        left_out = {find_feature(name, kinds, "--without"): "left out on request" for name in question.without}
+        left_out = {find_feature(name, kinds, "--without"): ON_REQUEST for name in question.without}
         predicted: tuple[str, ...] = ()
         if task.horizon is None and question.sql:
             named = {column.name.lower() for column in parsed(question.sql, "--predict").find_all(exp.Column)}
             predicted = tuple(name for name in kinds if name.lower() in named)
-            left_out |= dict.fromkeys(predicted, "part of the label")
+            left_out |= dict.fromkeys(predicted, IN_THE_LABEL)
         where = Where.parse(question.where) if question.where else None
         if where:
             where.features(kinds)  # it refuses a name that is no feature

@@ -6,6 +6,7 @@ A table without dates is as it stood when exported, so any column may have been 
 from collections.abc import Collection, Mapping
 
 import numpy as np
+import pandas as pd
 from scipy.stats import rankdata
 
 from lookback.errors import LookbackError
@@ -14,9 +15,13 @@ from lookback.modelling.ranking import Ranking
 from lookback.modelling.rows import Rows
 from lookback.modelling.splits import hash_parts
 from lookback.modelling.suspects import ALMOST_PERFECT
+from lookback.modelling.wording import ACTIVE_DAYS, RECENCY
 
 # A column sets apart half of the rows of one outcome, with under one in a hundred of the other among them.
 SET_APART, STRAYS = 0.5, 0.01
+# A total of events has about 0.3 to 1 with their number, and a trait such as income or age seldom over 0.2.
+CORRELATION_OF_A_TOTAL = 0.3
+FEWEST_ENTITIES = 50
 
 
 def find(rows: Rows, columns: Collection[str]) -> dict[str, str]:
@@ -35,6 +40,33 @@ def find(rows: Rows, columns: Collection[str]) -> dict[str, str]:
     return found
 
 
+def find_summaries(rows: Rows, columns: Collection[str], dates: Collection[str]) -> dict[str, str]:
+    """The columns that sum up an entity's events to the day of the export, such as `total_spent` or `last_order_at`.
+
+    They tell too little of any one label for `find` to see, but they follow the events that are known.
+    """
+    if not {RECENCY, ACTIVE_DAYS} <= set(rows.features):
+        return {}
+    latest = rows.where(~pd.Series(rows.entities).duplicated(keep="last").to_numpy())
+    recency, active_days = latest.column(RECENCY), latest.column(ACTIVE_DAYS)
+    found = {}
+    for name in (name for name in columns if name not in rows.categories):
+        values = latest.column(name)
+        is_known = ~np.isnan(values) & ~np.isnan(active_days)
+        if name in dates:
+            is_last = (np.abs(values - recency) <= 1)[is_known & (active_days > 1)]
+            if len(is_last) >= FEWEST_ENTITIES / 5 and is_last.mean() > 0.5:
+                found[name] = "is the day of the last event, which tells that no other followed"
+        elif is_known.sum() >= FEWEST_ENTITIES and len(np.unique(values[is_known])) > 2:
+            correlation = _rank_correlation(values[is_known], active_days[is_known])
+            if correlation - 1 / np.sqrt(is_known.sum()) >= CORRELATION_OF_A_TOTAL:  # less its standard error
+                found[name] = (
+                    f"grows with the number of events (rank correlation {correlation:.2f}), "
+                    "as a total up to the day of the export does"
+                )
+    return found
+
+
 def refuse(task: str, found: Mapping[str, str]) -> None:
     if not found:
         return
@@ -42,7 +74,7 @@ def refuse(task: str, found: Mapping[str, str]) -> None:
     causes = " ".join(f"{name} {evidence}." for name, evidence in zip(names, found.values(), strict=True))
     without, confirm = (" ".join(f"--{option} {name}" for name in names) for option in ("without", "confirm"))
     raise LookbackError(
-        f"A column of a table without dates seems to give the outcome away, so nothing was saved. {causes} If it is "
+        f"A table without dates seems to give the outcome away, so nothing was saved. {causes} If such a column is "
         f"filled in or changed after the outcome, train {task} again with `{without}`. If it is known beforehand, pass "
         f"`{confirm}`. `lookback ask` takes both options too, and then they last."
     )
@@ -75,8 +107,12 @@ def _of_a_yes_or_no(labels: np.ndarray, values: np.ndarray) -> str | None:
     return None
 
 
+def _rank_correlation(first: np.ndarray, second: np.ndarray) -> float:
+    if (first == first[0]).all() or (second == second[0]).all():
+        return 0
+    return float(np.corrcoef(rankdata(first), rankdata(second))[0, 1])
+
+
 def _of_a_number(labels: np.ndarray, values: np.ndarray) -> str | None:
-    if (values == values[0]).all():
-        return None
-    correlation = abs(np.corrcoef(rankdata(labels), rankdata(values))[0, 1])
+    correlation = abs(_rank_correlation(labels, values))
     return f"has a rank correlation of {correlation:.3f} with it" if correlation >= ALMOST_PERFECT else None

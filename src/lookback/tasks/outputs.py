@@ -7,6 +7,7 @@ from typing import Any
 
 import pandas as pd
 
+from lookback.errors import listed
 from lookback.modelling import suspects, versions
 from lookback.modelling.card import Card, Decision
 from lookback.modelling.predictors import Predictor
@@ -17,6 +18,7 @@ from lookback.reports.holes import holes
 from lookback.reports.page import Report
 from lookback.tasks import exhibits
 from lookback.tasks.advice import Today
+from lookback.tasks.features import IN_THE_LABEL, ON_REQUEST
 from lookback.tasks.publishing import change_of_question, publishing
 from lookback.tasks.run import Run
 
@@ -57,13 +59,17 @@ def publish(
         report.write(folder, __package__, change=change, holes=gaps, **context)
 
     tried = dict.fromkeys(learner.name for candidate in run.choice.candidates for learner in candidate.learners)
-    lines = [task.words.title, f"Saved {task.name}: {run.choice.best.name}. Tried: {', '.join(tried)}."]
-    lines += [*_figures(run), *_advice(run, today)]
-    lines += [
-        f"Left out {name}: {reason}." for name, reason in dataset.left_out.items() if reason != "part of the label"
+    lines = [
+        task.words.title,
+        task.words.label,
+        f"Saved {task.name}: {run.choice.best.name}. Tried: {', '.join(tried)}.",
     ]
+    lines += [*_figures(run), *_advice(run, today)]
+    if unfit := [f"{name} ({why})" for name, why in dataset.left_out.items() if why not in (ON_REQUEST, IN_THE_LABEL)]:
+        lines.append(f"Left out: {listed(unfit)}.")
     lines += suspects.warnings(run.suspects)
-    lines += [f"The input has no events from {first:%Y-%m-%d} to {last:%Y-%m-%d}." for first, last in gaps]
+    if spans := [f"from {first:%Y-%m-%d} to {last:%Y-%m-%d}" for first, last in reversed(gaps)]:
+        lines.append(f"The input has no events {listed(spans, 3)}.")
     lines += [line for line in (task.caveat, change) if line]
     saved = model.with_card(version=max(versions.kept(task.workspace, task.name)))
     return Trained(saved, record, page, "\n".join([*lines, f"Report: {page}"]))

@@ -68,16 +68,19 @@ class Words:
     @classmethod
     def of(cls, name: str, question: Question, key: str, description: str = "") -> "Words":
         one, horizon = question.called or noun_of(key), question.horizon
-        ahead = f" in the next {horizon}" if horizon else ""
+        ahead = f" in the next {horizon if horizon.periods > 1 else horizon.grain}" if horizon else ""
+        title = f"{spaced(name).capitalize()}: a prediction for each {one}{ahead}"
         if question.sql is None:
             label = description or f"The labels are the column `label` of the dbt model {name}."
-            return cls(one, f"{spaced(name).capitalize()}: a prediction for each {one}{ahead}", label)
-        over = f", over the {one}'s events in the {horizon} from each date" if horizon else f", on the {one}'s row"
-        words = cls(one, f"{question.predict}{ahead}, for each {one}", f"The label is `{question.sql}`{over}.")
+            return cls(one, title, label)
+        over = f", over the {one}'s events in the {horizon} from each date" if horizon else ", on each row"
+        words = cls(one, title, f"The label is `{question.sql}`{over}.")
         if horizon and question.predict in OUTCOMES:
             title, changes = OUTCOMES[question.predict]
             words = replace(words, title=title.format(many=words.many, one=one, ahead=ahead), **changes)
-            return replace(words, **OF_PEOPLE.get(question.predict, {})) if PEOPLE.search(one) else words
+            if question.predict == "purchase" and PEOPLE.search(one):
+                return replace(words, title=f"Which {words.many} will buy{ahead}?", **OF_BUYERS)
+            return words
         return replace(words, quantity=str(question.predict))
 
 
@@ -96,7 +99,7 @@ OUTCOMES: dict[str | None, tuple[str, dict[str, Any]]] = {
     ),
     "sales": ("What will each {one}'s sales be{ahead}?", {"quantity": "sales"}),
 }
-OF_PEOPLE: dict[str | None, dict[str, Any]] = {"purchase": {"happened": "bought", "positives": "buyers"}}
+OF_BUYERS: dict[str, Any] = {"happened": "bought", "positives": "buyers"}
 
 
 def noun_of(key: str) -> str:

@@ -192,5 +192,7 @@ def _assembled(
         entity_share=share,
     )
     made.require_outcomes()
-    giveaways.refuse(task.name, giveaways.find(made.before_test, made.static_columns))
+    earlier, static = made.before_test, made.static_columns
+    summaries = giveaways.find_summaries(earlier, static, encoding.dates) if split and static else {}
+    giveaways.refuse(task.name, summaries | giveaways.find(earlier, static))
     return made

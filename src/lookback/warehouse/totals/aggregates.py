@@ -66,6 +66,10 @@ def parsed(sql: str, option: str) -> exp.Expr:
         raise LookbackError(f"{option} {sql!r} is not one SQL expression.")
     if expression.find(exp.Window, exp.Query):
         raise LookbackError(f"{option} takes no subquery or window function. Work that out in the staging model.")
+    if not derived.is_repeatable(expression):
+        raise LookbackError(
+            f"{option} {sql!r} depends on the clock or on chance, so each build would give another answer."
+        )
     return expression
 
 

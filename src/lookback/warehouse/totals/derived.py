@@ -26,8 +26,7 @@ def checked(name: str, sql: str) -> str:
             f"The derived column {name} reads other rows than its own. Declare a measure, a statistic or an attribute, "
             "or put SQL around the call."
         )
-    bare = expression.transform(lambda node: exp.null() if node.is_string else node).sql("spark")
-    if UNREPEATABLE.search(bare):
+    if not is_repeatable(expression):
         raise LookbackError(
             f"The derived column {name} would change each time it is read. For now, use event_timestamp."
         )
@@ -37,6 +36,12 @@ def checked(name: str, sql: str) -> str:
     for division in reversed(list(root.find_all(exp.Div))):
         division.replace(exp.Anonymous(this="try_divide", expressions=[division.this, division.expression]))
     return root.sql("spark")
+
+
+def is_repeatable(expression: exp.Expr) -> bool:
+    """Whether it is free of the clock and of chance."""
+    without_text = expression.transform(lambda node: exp.null() if node.is_string else node)
+    return not UNREPEATABLE.search(without_text.sql("spark"))
 
 
 class Kind(Enum):
