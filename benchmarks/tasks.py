@@ -116,6 +116,22 @@ def speed(data: Path, keep: Keep = None) -> None:
 
 
 @app.command()
+def churn(users: int = 3000, seed: int = 1) -> None:
+    """`train churn` on a simulated log beside the release's: after the build, and then again on the warm engine."""
+    with run_folder() as folder:
+        for name in ("released", "lookback"):
+            with new_workspace(folder / name, released=name == "released") as workspace:
+                if not (folder / "log").exists():
+                    lookback(
+                        workspace, "simulate", "sparkify", "--out", folder / "log", "--users", users, "--seed", seed
+                    )
+                lookback(workspace, "load", folder / "log")
+                lookback(workspace, "build")
+                first, second = (_seconds(workspace, "train", "churn") for _ in range(2))
+                print(f"{name}: {first:.1f} s, then {second:.1f} s", flush=True)
+
+
+@app.command()
 def latency(workspace: Path, model: str) -> None:
     """Lookup plus score of one entity in this process, without and with reasons."""
     from lookback.scoring.latest import Latest

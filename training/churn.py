@@ -38,6 +38,7 @@ FOREST = Learner(
     select=partial(correlated_groups, threshold=MOST_CORRELATION),
     smaller=[{"numTrees": trees, "maxDepth": depth} for trees in (100, 200) for depth in (8, 10)],
     is_averaged=False,
+    negatives_per_positive=5,
 )
 
 
@@ -61,8 +62,8 @@ def main(
         # Features end at each stamp and the label begins there. The latest dates are the test.
         dataset = churn.dataset(task)
     train, test = dataset.before_test, dataset.test_rows
-    # A rare outcome needs large leaves to be told from noise: 50 rows each for 7,000 to learn from.
-    forest = FOREST.with_parameters(minInstancesPerNode=math.ceil(0.6 * math.sqrt(len(train))))
+    # A rare outcome needs large leaves to be told from noise: 16 sampled rows each for 250 cancellations.
+    forest = FOREST.with_parameters(minInstancesPerNode=math.ceil(math.sqrt(train.labels.sum())))
     candidates = learners_for(learner or [forest], train)
 
     with Fitter.of(workspace, candidates, seed) as fitter:

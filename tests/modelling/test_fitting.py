@@ -7,6 +7,7 @@ from modelling import made_up
 
 from lookback.errors import LookbackError
 from lookback.modelling.fitting import Fitter
+from lookback.modelling.inputs import Inputs
 from lookback.modelling.learners import BOOSTED_TREES, FOREST, LOGISTIC
 from lookback.modelling.selection import Fold, choose, refit
 
@@ -41,10 +42,10 @@ def test_an_optional_feature_stays_only_if_it_helps_on_validation(spark, tmp_pat
     with Fitter(spark, tmp_path, seed=0) as fitter:
         choice = choose(fitter, [Fold(rows.at(early), validation)], [LOGISTIC, SMALL_FOREST], optional=["money"])
         [classifier] = refit(fitter, choice, rows)
+        probabilities = classifier(validation.matrix)
     assert choice.best.without == left_out
     assert [tried.without for tried in choice.candidates if tried.name == SMALL_FOREST.name] == [left_out]
     assert (classifier.model.importances[rows.features.index("money")] > 0) == holds_later
-    probabilities = classifier(validation.matrix)
     assert probabilities.mean() == pytest.approx(validation.labels.mean())
 
 
@@ -57,3 +58,16 @@ def test_a_failure_is_explained_and_stops_the_other_fits(spark, tmp_path):
         time.sleep(1)
     assert running.exception(timeout=0) is not None
     assert not list(tmp_path.iterdir())
+
+
+def test_a_sample_of_the_negatives_keeps_the_level(tmp_path):
+    rng = np.random.default_rng(0)
+    rare = rng.logistic(size=len(FRAME)) < FRAME["signal"].fillna(0) - 3.5
+    rows = made_up.rows(FRAME.assign(bought=rare * 1))
+    learner = replace(LOGISTIC, estimator="sklearn.linear_model:LogisticRegression", parameters={})
+    learner = replace(learner, negatives_per_positive=4)
+    inputs = Inputs.of(learner, rows, target=rows.labels, weights=None, without=())
+    assert (inputs.target.sum(), len(inputs.target) < len(rows) / 3) == (rare.sum(), True)
+    with Fitter(None, tmp_path, seed=0) as fitter:
+        predictor = fitter.start(learner, rows).result()
+    assert predictor(rows.matrix).mean() == pytest.approx(rare.mean(), rel=0.2)

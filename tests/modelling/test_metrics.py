@@ -11,7 +11,7 @@ from sklearn.metrics import average_precision_score, f1_score, roc_auc_score
 
 from lookback.modelling import metrics
 from lookback.modelling.calibration import Calibration
-from lookback.modelling.ranking import Ranking, places
+from lookback.modelling.ranking import Order, Ranking, places
 
 ROWS = made_up.rows(made_up.frame())
 SIGNAL = ROWS.column("signal")
@@ -22,7 +22,7 @@ def test_weighted_figures_with_ties_are_those_of_the_repeated_rows(rows):
     labels, scores, weights = np.array(rows).T
     repeated = labels.repeat(weights), scores.repeat(weights)
     assume(len(set(repeated[0])) == 2)
-    ranking = Ranking.weighted(labels, places(scores), weights)
+    ranking = Order(labels, scores).ranking(weights)
     assert ranking.roc_auc() == pytest.approx(roc_auc_score(*repeated))
     assert ranking.pr_auc() == pytest.approx(average_precision_score(*repeated))
 

@@ -14,6 +14,7 @@ from lookback.modelling.preprocessing import nulls_apart, standardized
 from lookback.modelling.rows import Rows
 
 OLDEST_WEIGHT = 0.15
+ROWS_WORTH_SAMPLING = 100_000
 
 
 class Name(StrEnum):
@@ -40,12 +41,18 @@ def learners_for(wanted: Sequence[Any], rows: Rows) -> list[Learner]:
         elif given not in set(Name):
             raise LookbackError(f"There is no learner {given!r}. Choose from: {', '.join(Name)}.")
         elif given == Name.LIGHTGBM:
-            learners += _lightgbm(rows)
+            learners += [_sampling(learner, rows) for learner in _lightgbm(rows)]
         elif given == Name.LINEAR:
-            learners.append(_linear(rows))
+            learners.append(_sampling(_linear(rows), rows))
         else:
             learners.append(_mllib(Name(given), rows))
     return learners
+
+
+def _sampling(learner: Learner, rows: Rows) -> Learner:
+    """Of many rows with a rare yes, most of those with a no teach nothing new."""
+    is_large = not rows.is_regression and len(rows) > ROWS_WORTH_SAMPLING
+    return replace(learner, negatives_per_positive=10) if is_large else learner
 
 
 def _lightgbm(rows: Rows) -> list[Learner]:

@@ -40,6 +40,8 @@ class Fitter:
         Their finished fits are kept in `memory`, so a run that was interrupted repeats none of them.
         """
         self.spark, self.seed, self._shared, self._memory = spark, seed, shared, memory
+        if spark:  # by default each model is also written to disk, though it is dropped as soon as it is exported
+            spark.conf.set("spark.connect.session.connectML.mlCache.memoryControl.enabled", "false")
         cores = os.cpu_count() or 1
         self._engine_threads = ThreadPoolExecutor(FITS_ON_THE_ENGINE)
         self._own_threads = ThreadPoolExecutor(min(FITS_IN_PROCESS, cores))
@@ -104,7 +106,8 @@ class Fitter:
             return mllib.fit(spark, estimator, inputs(), shared=self._shared, seed=self.seed)
 
         used = [name for name in rows.used if name not in without]
-        recipe = type(estimator).__name__, learner.parameters, learner.preprocess.__name__, bool(learner.select), used
+        preparation = learner.preprocess.__name__, bool(learner.select), learner.negatives_per_positive
+        recipe = type(estimator).__name__, learner.parameters, preparation, used
         digest = hashlib.sha256(repr((recipe, rows.matrix.shape, self.seed, version("pyspark"))).encode())
         for array in (rows.matrix, target, *([] if weights is None else [weights])):
             digest.update(np.ascontiguousarray(array, dtype=np.float64).data)

@@ -36,6 +36,10 @@ class Inputs:
         if learner.select:
             selected = learner.select(rows.with_features([name for name in usable if name not in rows.categories]))
             usable = [name for name in usable if name in selected or name in rows.categories]
+        if learner.negatives_per_positive and (step := _sampling_step(target, learner.negatives_per_positive)) > 1:
+            kept = (target == 1) | (np.cumsum(target == 0) % step == 0)
+            weights = np.where(target == 1, 1.0, step) * (1 if weights is None else weights)
+            rows, target, weights = rows.where(kept), target[kept], weights[kept]
         numbers = [rows.features.index(name) for name in usable if name not in rows.categories]
         coded = [rows.features.index(name) for name in usable if name in rows.categories]
 
@@ -51,6 +55,12 @@ class Inputs:
             )
         preprocessing = WithCategories(categories, own, width) if categories else own
         return cls(rows.matrix, preprocessing, own(widened), target, weights, numbers)
+
+
+def _sampling_step(labels: np.ndarray, negatives_per_positive: int) -> int:
+    """One in so many of the negative rows is kept."""
+    positives = int(labels.sum())
+    return (len(labels) - positives) // (positives * negatives_per_positive) if positives else 1
 
 
 def _by_age(rows: Rows, oldest_weight: float) -> np.ndarray | None:

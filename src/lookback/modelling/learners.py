@@ -26,6 +26,7 @@ class Learner:
     is_averaged: bool = True
     oldest_weight: float = 1  # of the rows of the first stamp, where those of the last have 1
     least_target: float | None = None
+    negatives_per_positive: int | None = None  # with many more, it learns from a sample of them, weighted up
 
     @property
     def is_mllib(self) -> bool:
