@@ -18,6 +18,7 @@ from lookback.modelling.rows import Rows
 from lookback.modelling.trees import Trees
 
 ROWS_TO_CALIBRATE_ON = 50_000
+NEAR_TIE = 0.001  # as a share of the best merit
 
 Merit = Callable[[Rows, np.ndarray], float]  # of scores for these rows: the higher, the better
 
@@ -151,7 +152,10 @@ def choose(
 
 
 def _best(candidates: Sequence[Candidate]) -> Candidate:
-    return max(candidates, key=lambda candidate: candidate.merit)
+    """Of those that nearly tie, the average of most learners, which varies least from one sample to the next."""
+    top = max(candidate.merit for candidate in candidates)
+    near = [candidate for candidate in candidates if not candidate.merit < top - NEAR_TIE * abs(top)]
+    return max(near, key=lambda candidate: (len(candidate.learners), candidate.merit))
 
 
 def refit(fitter: Fitter, choice: Choice, *samples: Rows) -> list[Fitted]:
