@@ -111,6 +111,7 @@ def speed(data: Path, keep: Keep = None) -> None:
                 sep="\n",
                 flush=True,
             )
+            lookback(workspace, "train", f"{gifts.name}_total")
             for model in (f"{gifts.name}_any", f"{gifts.name}_total", f"propensity_{gifts.name}"):
                 subprocess.run([sys.executable, "-m", "benchmarks.tasks", "latency", workspace.root, model], check=True)
 

@@ -25,7 +25,7 @@ def test_init_copies_no_state_and_overwrites_nothing(cli, tmp_path):
 
 
 def test_an_unknown_study(cli):
-    assert "Choose from: churn, " in cli("train", "nothing").output
+    assert "churn, fad, propensity" in cli("train", "nothing").refusal()
 
 
 def test_simulation_is_seeded_and_spares_real_files(cli, tmp_path):

@@ -43,8 +43,8 @@ def pretend_to_load(workspace, table):
 
 def test_a_new_workspace_holds_settings_and_pointers(own):
     tracked = {name: text for name, text in texts(own).items() if "macros/shipped/" not in name}
-    assert len(tracked) == 8
-    assert sum(text.count("\n") for text in tracked.values()) < 110
+    assert len(tracked) == 9
+    assert sum(text.count("\n") for text in tracked.values()) < 120
     assert shipped.edited(own) == []
 
 

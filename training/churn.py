@@ -26,7 +26,7 @@ FOREST = Learner(
     "random forest",
     "pyspark.ml.classification:RandomForestClassifier",
     {
-        "numTrees": 200,
+        "numTrees": 100,
         "maxDepth": 10,
         "maxBins": 16,
         "subsamplingRate": 0.3,
@@ -36,7 +36,7 @@ FOREST = Learner(
     },
     min_max,
     select=partial(correlated_groups, threshold=MOST_CORRELATION),
-    smaller=[{"numTrees": trees, "maxDepth": depth} for trees in (100, 200) for depth in (8, 10)],
+    smaller=[{"numTrees": trees, "maxDepth": depth} for trees in (50, 100) for depth in (8, 10)],
     is_averaged=False,
     negatives_per_positive=5,
 )

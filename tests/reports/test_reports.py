@@ -26,10 +26,10 @@ def test_text_stays_text_in_pages():
     assert "<script>" not in page
 
 
-def test_text_stays_text_in_figures(tmp_path):
+def test_text_stays_text_in_figures():
     name = r"from $\5 to $10"  # not valid as mathematics
     figure = figures.importances(pd.Series({name: 0.7, "other": 0.3}))
-    figures.save(figure, tmp_path / "figure.png")
+    figures.rendered(figure, ["png"])
     assert [label.get_text() for label in figure.axes[0].get_yticklabels()] == ["other", name]
 
 

@@ -5,6 +5,7 @@ from typing import Annotated
 
 from typer import Argument, Option, Typer
 
+from lookback.cli.imports import import_feast_unchecked
 from lookback.progress import console
 from lookback.workspace import Workspace
 
@@ -23,6 +24,7 @@ def score(
     ] = None,
 ) -> None:
     """Rank all eligible entities as of the latest closed period."""
+    import_feast_unchecked()
     from lookback.scoring import batch
 
     top = batch.score(Workspace.find(), model, out, on, reasons=reasons)
@@ -53,6 +55,7 @@ def serve(
     host: Annotated[str, Option(help="Any address but loopback needs LOOKBACK_API_KEY.")] = "127.0.0.1",
 ) -> None:
     """Answer POST /score/MODEL from the online store. The engine need not run."""
+    import_feast_unchecked()
     from lookback.scoring import server
 
     server.serve(Workspace.find(), host, port)

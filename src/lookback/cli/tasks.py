@@ -7,6 +7,7 @@ from typing import Annotated
 from typer import Argument, Context, Option, Typer
 
 from lookback.cli.data import DateOrderOption, DecimalOption, EncodingOption, SheetOption
+from lookback.cli.imports import import_feast_unchecked
 from lookback.errors import LookbackError
 from lookback.progress import console
 from lookback.workspace import Workspace
@@ -98,5 +99,6 @@ def train(
             f"There is no task or study {name!r}. Write a task with `lookback ask`, or choose from: "
             f"{', '.join([*tasks, *studies])}."
         )
+    import_feast_unchecked()
     sys.argv = [f"{script}.py", *arguments]
     shipped.scripts.load(workspace, script, run_name="__main__")
