@@ -6,7 +6,7 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 
 from lookback.modelling.encoding import Encoding
-from lookback.modelling.wording import MEAN_GAP, RECENCY, describe, spaced
+from lookback.modelling.wording import MEAN_GAP, RECENCY, describe
 
 REASONS = 3
 
@@ -51,8 +51,7 @@ class Reasons:
         feature, value = self._features[column], float(row[column])
         wording = self._wordings[feature]
         if timing := self._timing[column]:
-            origin = f" in {spaced(feature.partition(':')[0].removesuffix('_features'))}" if ":" in feature else ""
-            return _since_last(wording.event + origin, days=float(row[timing[0]]), usual_gap=float(row[timing[1]]))
+            return _since_last(wording.event, days=float(row[timing[0]]), usual_gap=float(row[timing[1]]))
         if feature in self._flags and not math.isnan(value):
             return f"{wording.title}: {'yes' if value else 'no'}"
         return f"{wording.title}: {self._encoding.shown(feature, value)}"

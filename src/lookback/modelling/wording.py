@@ -66,11 +66,11 @@ def describe(features: Sequence[str], headers: Mapping[str, str] | None = None) 
         names_by_view.setdefault(view, []).append(name)
     described = {}
     for view, names in names_by_view.items():
-        origin = f" ({spaced(view.removesuffix('_features'))})" if view else ""
         for name, wording in _of_one_view(names).items():
+            origin = f" ({spaced(view.removesuffix('_features'))})" if view and " " not in wording.event else ""
             feature = f"{view}:{name}" if view else name
             title = spaced(headers[feature]) if headers and feature in headers else wording.title
-            described[feature] = Wording(title + origin, f"{view}:{wording.topic}", wording.event)
+            described[feature] = Wording(title + origin, f"{view}:{wording.topic}", wording.event + origin)
     return described
 
 
@@ -82,13 +82,21 @@ def _of_one_view(names: Collection[str]) -> dict[str, Wording]:
     if RECENCY not in names:  # no macro named these
         return {name: Wording(spaced(name), name, "event") for name in names}
     windowed = {found[1]: found[2] for name in names if (found := re.fullmatch(r"(.+)_\d+([dwm])", name))}
-    event = "order" if "orders" in windowed else "event"
-    words = {"event": event, "an_event": f"an {event}", "period": UNITS[next(iter(windowed.values()), "w")]}
+    event = _event([name for name in windowed if name not in ("active_flag", "active_days")])
+    article = "an" if event[0] in "aeiou" else "a"
+    words = {"event": event, "an_event": f"{article} {event}", "period": UNITS[next(iter(windowed.values()), "w")]}
     described = {}
     for name in names:
         title, topic = TIMING.get(name) or _of_a_measure(name, is_windowed=name in windowed)
         described[name] = Wording(title.format(**words), topic, event)
     return described
+
+
+def _event(measures: Sequence[str]) -> str:
+    """A view that counts only `fuel_events`, as `ask` writes beside a task, is about those."""
+    if len(measures) == 1 and measures[0].endswith("_events"):
+        return spaced(measures[0]).removesuffix("s")
+    return "order" if "orders" in measures else "event"
 
 
 def _of_a_measure(name: str, *, is_windowed: bool) -> tuple[str, str]:
