@@ -82,8 +82,8 @@ def main() -> None:
     run("ask demo_spend --replace --on demo --predict sales --within 13w")
     run("build")
     run("train demo_spend --learner lightgbm --learner mllib-linear --cost 20 --success-rate 0.05")
-    run("engine stop")
-    run("train demo_fuel")
+    with start("engine stop"):
+        run("train demo_fuel")
     run(f"score demo_fuel --out {SCORES}")
     with (ROOT / SCORES).open() as scores:
         look_up(next(csv.DictReader(scores))["household_id"])

@@ -72,6 +72,12 @@ def test_a_reason_states_a_fact_of_the_files(answered, listed):
     assert not set(REASONS) & set(listed("spends", "--no-reasons"))
 
 
+def test_the_past_of_what_is_predicted_is_named_in_plain_words(answered):
+    meanings = answered("fuels").table("importances").set_index("feature")["meaning"]
+    assert meanings["fuels_history:active_flag_13w"] == "weeks with a fuel event in the last 13 weeks"
+    assert meanings["aov_4w"] == "average order value in the last 4 weeks"
+
+
 def test_a_value_that_training_never_saw_is_scored(workspace, task, answered):
     answered("closes")
     model = SavedModel.load(workspace, "closes")

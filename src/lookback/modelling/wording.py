@@ -82,7 +82,7 @@ def _of_one_view(names: Collection[str]) -> dict[str, Wording]:
     if RECENCY not in names:  # no macro named these
         return {name: Wording(spaced(name), name, "event") for name in names}
     windowed = {found[1]: found[2] for name in names if (found := re.fullmatch(r"(.+)_\d+([dwm])", name))}
-    event = _event([name for name in windowed if name not in ("active_flag", "active_days")])
+    event = _event([name for name in windowed if not re.fullmatch(r"active_(flag|days)|.+_over", name)])
     article = "an" if event[0] in "aeiou" else "a"
     words = {"event": event, "an_event": f"{article} {event}", "period": UNITS[next(iter(windowed.values()), "w")]}
     described = {}
