@@ -118,6 +118,7 @@ def test_a_table_without_labels_gets_a_ranked_list(cli, report, tmp_path):
     )
     ranked = pd.read_csv(tmp_path / "ranked.csv").merge(people, left_on="customer_id", right_on="id")
     assert sk.roc_auc_score(ranked["churn"], ranked["probability"]) > 0.7
+    assert ranked["reason_1"].iloc[[0, -1]].str.extract(r"\((\w+) the score")[0].tolist() == ["raises", "lowers"]
 
 
 def test_held_out_labels_change_no_score_and_finished_fits_are_not_repeated(spark, sample, tmp_path, monkeypatch):

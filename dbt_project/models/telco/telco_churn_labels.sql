@@ -3,7 +3,7 @@
 with labels as (
     {{ forward_labels(
         ref('telco_billing_events'),
-        entity='customerID', time='date', grain='month', horizons=[6] + lookback.telco_horizons(),
+        entity='customerID', time='date', grain='month', horizons=[6] + telco_horizons() | list,
         active="kind = 'AccountTermination'", flag='cancelled', once=true,
     ) }}
 )

@@ -7,6 +7,7 @@ import numpy as np
 ENDS = (0.1, 0.9)
 MOST_BINS = 10
 ROWS_OF_A_BIN = 100
+NEARLY = 0.2  # an end that comes this close to a whole number takes it in, as interpolation blurs the ends
 
 
 @dataclass(frozen=True)
@@ -24,7 +25,7 @@ class Range:
         errors = (np.interp(predictions, self.knots, end) for end in (self.low, self.high))
         low, high = (predictions * error if self.is_relative else predictions + error for error in errors)
         if self.is_whole:
-            low, high = low.round(), high.round()
+            low, high = np.ceil(low - NEARLY), np.floor(high + NEARLY)
         return np.minimum(low, predictions), np.maximum(high, predictions)
 
     @classmethod

@@ -57,6 +57,13 @@ class Reasons:
         return f"{wording.title}: {self._encoding.shown(feature, value)}"
 
 
+def as_columns(reasons: Sequence[Sequence[str]]) -> dict[str, list[str | None]]:
+    """As a list has them. A row may have fewer than three."""
+    return {
+        f"reason_{place + 1}": [own[place] if place < len(own) else None for own in reasons] for place in range(REASONS)
+    }
+
+
 def _since_last(event: str, *, days: float, usual_gap: float) -> str:
     if math.isnan(days):
         return f"no {event} so far"

@@ -74,10 +74,13 @@ class SavedModel:
 
     def reasons(self, matrix: np.ndarray) -> list[list[str]]:
         """For each row, the three things that move its score most, strongest first."""
-        blocks = (
-            matrix[start : start + ROWS_EXPLAINED_AT_ONCE] for start in range(0, len(matrix), ROWS_EXPLAINED_AT_ONCE)
-        )
-        return [reasons for block in blocks for reasons in self._reasons(block, self.predictor.contributions(block))]
+        of_whole_table = self.predictor.contributions(matrix) if self.needs_whole_table else None
+        reasons = []
+        for start in range(0, len(matrix), ROWS_EXPLAINED_AT_ONCE):
+            block = slice(start, start + ROWS_EXPLAINED_AT_ONCE)
+            values = self.predictor.contributions(matrix[block]) if of_whole_table is None else of_whole_table[block]
+            reasons += self._reasons(matrix[block], values)
+        return reasons
 
     @cached_property
     def _reasons(self) -> Reasons:
@@ -94,7 +97,7 @@ class SavedModel:
     def eligible(self, matrix: np.ndarray) -> np.ndarray:
         return np.array([reason is None for reason in self.exclusions(matrix)], dtype=bool)
 
-    @property
+    @cached_property
     def needs_whole_table(self) -> bool:
         return any(isinstance(member.preprocessing, Ranked) for member in self.predictor.members)
 

@@ -96,7 +96,7 @@ def profit(profits: np.ndarray, chosen_share: float) -> Figure:
     axes.axvline(chosen_share, color=ALERT, linestyle=":", label="Where the advice stops", zorder=1)
     axes.set(xlabel="Share of the list, from the top", ylabel="Profit against doing nothing", xlim=(-0.01, 1))
     axes.xaxis.set_major_formatter(PercentFormatter(1))
-    axes.yaxis.set_major_formatter(StrMethodFormatter("{x:,g}"))
+    axes.yaxis.set_major_formatter(StrMethodFormatter("{x:,.10g}"))
     axes.legend(loc="lower right", frameon=True, edgecolor="white")
     return figure
 
@@ -170,7 +170,7 @@ def _volume(axes: Axes, events_per_day: pd.Series, holes: Sequence[tuple[datetim
     if holes:
         axes.legend(loc="lower right", bbox_to_anchor=(1, 1), borderaxespad=0)
     axes.set(ylabel=str(events_per_day.name), ylim=(0, None))
-    axes.yaxis.set_major_formatter(StrMethodFormatter("{x:,g}"))
+    axes.yaxis.set_major_formatter(StrMethodFormatter("{x:,.10g}"))
 
 
 def _unit_square(x_label: str, y_label: str) -> tuple[Figure, Axes]:

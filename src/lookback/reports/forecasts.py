@@ -15,7 +15,7 @@ def by_decile(deciles: pd.DataFrame, quantity: str) -> Figure:
     for shift, column, label, colour in ((-0.2, "predicted_mean", "Predicted", 0), (0.2, "observed_mean", "Actual", 1)):
         axes.bar(deciles["decile"] + shift, deciles[column], width=0.4, color=COLOURS[colour], label=label)
     axes.set(xlabel="Tenth of the list, from the top", ylabel=f"Mean of {quantity[:40]}", xticks=np.arange(1, 11))
-    axes.yaxis.set_major_formatter(StrMethodFormatter("{x:,g}"))
+    axes.yaxis.set_major_formatter(StrMethodFormatter("{x:,.10g}"))
     axes.grid(False, axis="x")
     axes.legend()
     return figure

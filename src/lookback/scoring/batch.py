@@ -13,7 +13,7 @@ from lookback import duck
 from lookback.errors import LookbackError
 from lookback.files import replacing
 from lookback.modelling.encoding import STAMP
-from lookback.modelling.reasons import REASONS
+from lookback.modelling.reasons import as_columns
 from lookback.modelling.saved import SavedModel
 from lookback.progress import console, step
 from lookback.reports.tables import write_csv
@@ -42,13 +42,12 @@ def score(
     if on and not model.needs_whole_table:
         raise LookbackError(f"{model_name} scores the entities of {model.card.view}. Leave out --on.")
 
+    reasons = model.card.gives_reasons if reasons is None else reasons
     with duck.connect(workspace) as connection:
         if model.needs_whole_table:
-            _collect(connection, [whole_table.scores(workspace, model, on)])
+            _collect(connection, [whole_table.scores(workspace, model, on, reasons=reasons)])
         else:
-            _score_latest(
-                workspace, model, connection, reasons=model.card.gives_reasons if reasons is None else reasons
-            )
+            _score_latest(workspace, model, connection, reasons=reasons)
         columns = list(map(DUCKDB.name, connection.sql("from scores").columns))
         order = f"order by {model.score_name} desc, {columns[0]}"
         decile = f"(row_number() over ({order}) - 1) * 10 // count(*) over () + 1 as decile"
@@ -96,12 +95,8 @@ def scored(
     if (actions := model.actions(scores[model.score_name])) is not None:
         table["action"] = pd.array(actions, dtype="string")
     table["as_of"] = pd.Series(as_of, index=table.index, dtype="datetime64[us, UTC]")
-    if reasons:
-        found = model.reasons(matrix)
-        for place in range(REASONS):
-            table[f"reason_{place + 1}"] = pd.array(
-                [own[place] if place < len(own) else None for own in found], dtype="string"
-            )
+    for name, texts in as_columns(model.reasons(matrix)).items() if reasons else ():
+        table[name] = pd.array(texts, dtype="string")
     return table
 
 

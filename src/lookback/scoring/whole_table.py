@@ -11,6 +11,7 @@ from lookback.loading import names, raw
 from lookback.loading.columns import Spelling
 from lookback.modelling.card import Card
 from lookback.modelling.encoding import STAMP
+from lookback.modelling.reasons import as_columns
 from lookback.modelling.saved import SavedModel
 from lookback.progress import console
 from lookback.sql import SPARK
@@ -20,7 +21,7 @@ from lookback.workspace import Workspace
 FEWEST_ROWS, MOST_ROWS = 20, 10_000_000
 
 
-def scores(workspace: Workspace, model: SavedModel, on: str | None) -> pd.DataFrame:
+def scores(workspace: Workspace, model: SavedModel, on: str | None, *, reasons: bool) -> pd.DataFrame:
     """`on` is a file with an id and any of the model's features, or else the name of a built dataset."""
     card = model.card
     if on is None:
@@ -53,6 +54,7 @@ def scores(workspace: Workspace, model: SavedModel, on: str | None) -> pd.DataFr
             "probability": probability,
             "held_out_auc_low": low,
             "held_out_auc_high": high,
+            **(as_columns(model.reasons(matrix)) if reasons else {}),
         }
     )
 
