@@ -87,7 +87,7 @@ def test_slow_work_holds_up_no_other_request(workspace, trained, tmp_path, monke
         (workspace.models / trained / "model.json").touch()
     waits = []
 
-    def held_up(self, entities, reasons):
+    def held_up(self, entities, reasons=None):
         begun.set()
         waits.append(other_answered.wait(5))
         return []
