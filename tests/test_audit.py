@@ -38,7 +38,8 @@ def test_planted_leaks_are_named_and_the_real_tables_stay(workspace, spark, cli,
     with scratch_models(**PLANTED):
         cli("build").ok()
         before = sorted(workspace.warehouse.rglob("*.parquet"))
-        assert "found 3 faults" in cli("audit", "--only", "leakage", "--cuts", 1).refusal()
+        views = [f"--view={name}" for name in ("shop_features", *PLANTED)]
+        assert "found 3 faults" in cli("audit", "--only", "leakage", "--cuts", 1, *views).refusal()
     found = {each["text"].split()[0]: each for each in findings(workspace, "leakage")}
     assert found["shop_features"]["verdict"] == "ok"
     assert "reads shop_features" in found["unchecked"]["text"]

@@ -6,6 +6,7 @@ import pandas as pd
 ZONE = "Europe/Berlin"
 FIRST_DAY, END = pd.Timestamp("2020-01-06"), pd.Timestamp("2021-07-05")
 SIZE = 400
+ODD_FUEL = r"count_if(department in ('FUEL', '{{ 1 / 0 }}', '{% if %}', 'it\'s \\ {# \"', 'é')) > 0"
 rng = np.random.default_rng(7)
 
 _plans = rng.choice(["basic", "plus", "it's <b>gold</b>"], SIZE)

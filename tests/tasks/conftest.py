@@ -17,6 +17,7 @@ QUESTIONS = {
     "buys": "--on club --predict purchase --with members --with calls",
     "spends": "--on club --predict sales --within 8w",
     "fuels": """--on club --predict "count_if(Department = 'FUEL') > 0" --within 1m --where 'orders_13w >= 2'""",
+    "odd": f"--on club --predict {shlex.quote(club.ODD_FUEL)} --within 1m --where 'orders_13w >= 2'",
     "largest": "--on club --predict 'max(amount) / count(distinct product_id)' --within 30d",
     "sells": "--on goods --predict 'sum(quantity)'",
     "answers": "--on club --labels answers.csv --within 10d --with members --confirm plan",
@@ -77,6 +78,8 @@ def asked(workspace, cli, shop, forget, tmp_path_factory):
         run(f"ask {name} {question}")
     tasks = workspace.dbt_project / "models" / "tasks"
     (tasks / "returns.sql").write_text(RETURNS)
+    (tasks / "far.sql").write_text(RETURNS.replace("13 days", "40 days"))
+    (tasks / "early.sql").write_text(RETURNS.rpartition("where")[0])
     (tasks / "returns.yml").write_text(DESCRIPTION)
     cli("build").ok()
     yield

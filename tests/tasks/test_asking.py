@@ -1,9 +1,9 @@
 """`lookback ask` refuses what it cannot answer, and then leaves nothing behind."""
 
 import shlex
-import shutil
 
 import pytest
+from tasks import club
 
 from lookback.tasks.question import noun_of
 
@@ -54,20 +54,19 @@ def test_a_faulty_file_of_labels(cli, workspace, asked, tmp_path, text, message)
     assert not (workspace.raw / "new_labels").exists()
 
 
-def test_text_in_a_question_stays_text_and_an_edit_needs_a_build(cli, workspace, task):
-    predict = r"count_if(department in ('FUEL', '{{ 1 / 0 }}', '{% if %}', 'it\'s \\ {# \"', 'é')) > 0"
-    cli("ask", "odd", "--on", "club", "--predict", predict, "--within", "1m", "--where", "orders_13w >= 2").ok()
-    folder = workspace.dbt_project / "models" / "tasks" / "odd"
+def test_text_in_a_question_stays_text(task):
+    assert task("odd").question.predict == club.ODD_FUEL
+    assert task("odd").dataset().test["label"].equals(task("fuels").dataset().test["label"])
+
+
+def test_an_edited_question_needs_a_build(cli, workspace, asked):
+    model = workspace.dbt_project / "models" / "tasks" / "odd" / "odd.sql"
+    built = model.read_text()
+    model.write_text(built.replace("'1m'", "'2m'"))
     try:
-        assert "Run `lookback build`" in " ".join(cli("train", "odd").refusal().split())
-        cli("build").ok()
-        assert task("odd").question.predict == predict
-        assert task("odd").dataset().test["label"].equals(task("fuels").dataset().test["label"])
-        (folder / "odd.sql").write_text((folder / "odd.sql").read_text().replace("'1m'", "'2m'"))
         assert "not been built as it now stands" in " ".join(cli("train", "odd").refusal().split())
     finally:
-        shutil.rmtree(folder)
-        cli("build").ok()
+        model.write_text(built)
 
 
 @pytest.mark.parametrize(

@@ -156,14 +156,9 @@ def test_the_audit_and_status_know_every_kind_of_task(workspace, cli, answered, 
     assert "1900" not in status + output
 
 
-def test_the_audit_finds_labels_that_look_too_far_or_are_unfinished(workspace, cli, asked, scratch_models):
-    sound = (workspace.dbt_project / "models" / "tasks" / "returns.sql").read_text()
-    planted = {"far": sound.replace("13 days", "40 days"), "early": sound.rpartition("where")[0]}
-    names = [*planted, "returns", "spends", "answers", "closes"]
-    with scratch_models(**planted):
-        cli("build").ok()
-        cli("audit", "--only", "leakage", "--cuts", 1, *(f"--view={name}" for name in names)).refusal()
-    cli("build").ok()
+def test_the_audit_finds_labels_that_look_too_far_or_are_unfinished(workspace, cli, asked):
+    names = ["far", "early", "returns", "spends", "answers", "closes"]
+    cli("audit", "--only", "leakage", "--cuts", 1, *(f"--view={name}" for name in names)).refusal()
     findings = json.loads((workspace.reports / "audit" / "metrics.json").read_text())["leakage"]
     faults = sorted(finding["text"] for finding in findings if finding["verdict"] == "FAULT")
     assert [text.split(",")[0] for text in faults] == [
