@@ -83,7 +83,7 @@ def main() -> None:
     run("build")
     run("train demo_spend --learner lightgbm --learner mllib-linear --cost 20 --success-rate 0.05")
     with start("engine stop"):
-        run("train demo_fuel")
+        run("train demo_fuel --learner lightgbm")
     run(f"score demo_fuel --out {SCORES}")
     with (ROOT / SCORES).open() as scores:
         look_up(next(csv.DictReader(scores))["household_id"])
