@@ -19,7 +19,7 @@ from lookback.modelling.wording import ACTIVE_DAYS, RECENCY
 
 # A column sets apart half of the rows of one outcome, with under one in a hundred of the other among them.
 SET_APART, STRAYS = 0.5, 0.01
-# A total of events has about 0.3 to 1 with their number, and a trait such as income or age seldom over 0.2.
+# The reputation, views and votes of Cross Validated's users have 0.36 to 0.62 with their days with a post.
 CORRELATION_OF_A_TOTAL = 0.3
 FEWEST_ENTITIES = 50
 
