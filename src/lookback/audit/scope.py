@@ -10,7 +10,7 @@ from lookback.errors import LookbackError
 from lookback.modelling.saved import SavedModel, saved_names
 from lookback.store import lineage
 from lookback.tasks.question import Question
-from lookback.tasks.views import ENDING
+from lookback.tasks.views import ENDING, view_name
 from lookback.warehouse import dbt
 from lookback.workspace import Workspace
 
@@ -74,4 +74,4 @@ def _views_of_task(node: Mapping[str, Any], known: Collection[str]) -> list[str]
     if "task" not in node["config"]["meta"]:
         return []
     question = Question.of(node["name"], node["config"]["meta"]["task"])
-    return [source + ENDING if source + ENDING in known else source for source in (question.source, *question.also)]
+    return [view_name(source, known) for source in (question.source, *question.also)]

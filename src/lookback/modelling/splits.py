@@ -51,6 +51,11 @@ class Horizon:
     def suffix(self) -> str:
         return self.grain.suffix(self.periods)
 
+    @property
+    def in_words(self) -> str:
+        """As it follows "the next" or "the last": "4 weeks", but "month"."""
+        return str(self if self.periods > 1 else self.grain)
+
     def ends(self, stamps: pd.DatetimeIndex, times: int = 1) -> pd.DatetimeIndex:
         """The instants at which the labels of rows with these stamps are known, by the clock of their time zone."""
         clock = stamps.tz_localize(None) + pd.DateOffset(**{f"{self.grain}s": self.periods * times})

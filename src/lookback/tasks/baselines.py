@@ -97,7 +97,7 @@ def _past_totals(dataset: Dataset) -> dict[str, Baseline]:
     average = _per_horizon(year, days=np.minimum(test.column(TENURE), YEAR.days), horizon=horizon)
     return {
         "own_average": Baseline(f"Each {task.words.one}'s own average", average),
-        "same_as_last_time": Baseline(f"Same as in the last {horizon if horizon.periods > 1 else horizon.grain}", last),
+        "same_as_last_time": Baseline(f"Same as in the last {horizon.in_words}", last),
         "bg_nbd": Baseline("BG/NBD with Gamma-Gamma", _bg_nbd(test, lifetime, horizon)),
     }
 

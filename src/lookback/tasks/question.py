@@ -68,7 +68,7 @@ class Words:
     @classmethod
     def of(cls, name: str, question: Question, key: str, description: str = "") -> "Words":
         one, horizon = question.called or noun_of(key), question.horizon
-        ahead = f" in the next {horizon if horizon.periods > 1 else horizon.grain}" if horizon else ""
+        ahead = f" in the next {horizon.in_words}" if horizon else ""
         title = f"{spaced(name).capitalize()}: a prediction for each {one}{ahead}"
         if question.sql is None:
             label = description or f"The labels are the column `label` of the dbt model {name}."

@@ -1,5 +1,6 @@
 """A feature view, as a task needs it."""
 
+from collections.abc import Collection
 from dataclasses import dataclass
 from datetime import datetime
 from functools import cached_property
@@ -20,6 +21,11 @@ ENDING = "_features"
 CALENDAR = ("year", "month", "weekofyear")
 
 
+def view_name(source: str, known: Collection[str]) -> str:
+    """A source's own feature model, or else the name as it is given."""
+    return source + ENDING if source + ENDING in known else source
+
+
 @dataclass(frozen=True)
 class View:
     workspace: Workspace
@@ -30,7 +36,7 @@ class View:
     def open(cls, workspace: Workspace, store: FeatureStore, source: str) -> "View":
         """`source` is the name of a source, or of any feature model."""
         views = {view.name: view for view in store.list_feature_views()}
-        if (name := source + ENDING if source + ENDING in views else source) not in views:
+        if (name := view_name(source, views)) not in views:
             built = ", ".join(sorted(name.removesuffix(ENDING) for name in views if name.endswith(ENDING))) or "nothing"
             raise LookbackError(
                 f"There are no features of {source}. Run `lookback add` or `lookback load`, then `lookback build`. "
