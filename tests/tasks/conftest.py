@@ -9,9 +9,9 @@ from pathlib import Path
 
 import pandas as pd
 import pytest
-from tasks import club
 
 from lookback import Task
+from tasks import club
 
 QUESTIONS = {
     "buys": "--on club --predict purchase --with members --with calls",

@@ -3,9 +3,9 @@
 import shlex
 
 import pytest
-from tasks import club
 
 from lookback.tasks.question import noun_of
+from tasks import club
 
 
 @pytest.mark.parametrize(

@@ -11,13 +11,13 @@ from sklearn.ensemble import RandomForestClassifier
 from sklearn.linear_model import Ridge
 from sklearn.metrics import mean_absolute_error
 from sklearn.neural_network import MLPClassifier
-from tasks import club
-from tasks.club import days
 
 import processes
 from lookback.errors import LookbackError
 from lookback.modelling.saved import SavedModel
 from lookback.scoring.online import Scorer
+from tasks import club
+from tasks.club import days
 
 REASONS = ["reason_1", "reason_2", "reason_3"]
 

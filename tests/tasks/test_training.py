@@ -7,14 +7,14 @@ import pandas as pd
 import pytest
 from flipping import flip_after, unpublished
 from sklearn.metrics import mean_absolute_error, roc_auc_score, root_mean_squared_error
-from tasks import club
-from tasks.club import days
 
 from lookback import engine
 from lookback.modelling.saved import SavedModel
 from lookback.tasks import retrieval
 from lookback.tasks.labels import OUTCOME, Labels
 from lookback.warehouse import dbt
+from tasks import club
+from tasks.club import days
 
 
 def assert_same_tested_model(first, second):
