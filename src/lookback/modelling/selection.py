@@ -15,6 +15,7 @@ from lookback.modelling.learners import Learner
 from lookback.modelling.predictors import Average, Predictor
 from lookback.modelling.ranges import Range
 from lookback.modelling.rows import Rows
+from lookback.modelling.stacking import stacking_weights
 from lookback.modelling.trees import Trees
 
 ROWS_TO_CALIBRATE_ON = 50_000
@@ -53,6 +54,11 @@ class Candidate:
     @property
     def merit(self) -> float:
         return float(np.mean(self.merits))
+
+    @property
+    def weights(self) -> tuple[float, ...] | None:
+        """Of its learners. None where they are equal."""
+        return self.models[0].weights
 
 
 @dataclass(frozen=True)
@@ -93,7 +99,7 @@ class Fitted:
 
     @cached_property
     def model(self) -> Average:
-        return average([fit.result() for fit in self.fits])
+        return average([fit.result() for fit in self.fits], self.choice.best.weights)
 
     @cached_property
     def interval(self) -> Range | None:
@@ -196,18 +202,32 @@ class _Trial:
         return candidates
 
     def with_average(self, singles: list[Candidate]) -> list[Candidate]:
-        """Also the average of the best two methods, that of the best three, and so on. Each has its best setting."""
+        """Also averages of the methods, each at its best setting.
+
+        Log-odds get fitted weights. Anything else gets equal ones, for the best two, the best three and so on: a few
+        large amounts would decide fitted weights.
+        """
         averaged = [single for single in singles if single.learners[0].is_averaged]
         best = {single.name: single for single in sorted(averaged, key=lambda single: single.merit)}
-        ranked = sorted(best.values(), key=lambda single: -single.merit)
-        averages = []
-        for count in range(2, len(ranked) + 1):
-            members = [single for single in singles if any(single is chosen for chosen in ranked[:count])]
-            learners, folds = [member.learners[0] for member in members], range(len(self.folds))
-            predictors = [[member.models[fold].members[0] for member in members] for fold in folds]
-            margins = [[member.margins[fold][0] for member in members] for fold in folds]
-            averages.append(self._candidate(learners, singles[0].without, predictors, margins))
-        return [*singles, *averages]
+        methods = [single for single in averaged if single is best[single.name]]
+        if len(methods) > 1 and all(method.models[0].members[0].link == "logit" for method in methods):
+            return [*singles, *self._stacked(methods)]
+        ranked = [method.name for method in sorted(methods, key=lambda method: -method.merit)]
+        groups = [[one for one in methods if one.name in ranked[:count]] for count in range(2, len(ranked) + 1)]
+        return [*singles, *map(self._average, groups)]
+
+    def _stacked(self, methods: Sequence[Candidate]) -> list[Candidate]:
+        """Nothing if one method has all the weight."""
+        log_odds = np.stack([np.concatenate([own for [own] in method.margins]) for method in methods], axis=1)
+        weights = stacking_weights(log_odds, np.concatenate([fold.validation.labels for fold in self.folds]))
+        members = [method for method, weight in zip(methods, weights, strict=True) if weight]
+        return [self._average(members, tuple(weights[weights > 0].tolist()))] if len(members) > 1 else []
+
+    def _average(self, members: Sequence[Candidate], weights: tuple[float, ...] | None = None) -> Candidate:
+        learners, folds = [member.learners[0] for member in members], range(len(self.folds))
+        predictors = [[member.models[fold].members[0] for member in members] for fold in folds]
+        margins = [[member.margins[fold][0] for member in members] for fold in folds]
+        return self._candidate(learners, members[0].without, predictors, margins, weights=weights)
 
     def loss(self, candidate: Candidate) -> float:
         pairs = zip(self.folds, candidate.scores, strict=True)
@@ -219,16 +239,17 @@ class _Trial:
         without: tuple[str, ...],
         predictors: Sequence[Sequence[Predictor]],
         margins: Sequence[Sequence[np.ndarray]],
+        weights: tuple[float, ...] | None = None,
     ) -> Candidate:
         """`predictors` and their `margins` are by fold, and then by learner."""
-        models = tuple(map(average, predictors))
+        models = tuple(average(members, weights) for members in predictors)
         scores = tuple(model.from_margins(own) for model, own in zip(models, margins, strict=True))
         merits = tuple(self.merit(fold.validation, own) for fold, own in zip(self.folds, scores, strict=True))
         return Candidate(tuple(learners), without, models, tuple(margins), scores, merits)
 
 
-def average(members: Sequence[Predictor]) -> Average:
-    return Average(tuple(members), of_margins=len({member.link for member in members}) == 1)
+def average(members: Sequence[Predictor], weights: tuple[float, ...] | None) -> Average:
+    return Average(tuple(members), weights, of_margins=len({member.link for member in members}) == 1)
 
 
 def _sizes(learner: Learner, predictors: list[Predictor]) -> Iterator[tuple[Learner, list[Predictor]]]:

@@ -41,7 +41,7 @@ def source_gains(fitter: Fitter, dataset: Dataset, choice: Choice) -> list[Gain]
     }
     held = fold.validation
     scores = {"": best.scores[0]} | {
-        name: average([fit.result() for fit in own])(held.matrix) for name, own in fits.items()
+        name: average([fit.result() for fit in own], best.weights)(held.matrix) for name, own in fits.items()
     }
     if held.is_regression:
         behind = metrics.compare_errors(held, scores, fitter.seed)

@@ -99,6 +99,8 @@ class Run:
         figures |= {f"validation_{name}": float(pd.Series(values).mean()) for name, values in by_fold.items()}
         parameters = candidate.learners[0].parameters if len(candidate.learners) == 1 else {}
         settings = [f"{word}: {parameters[name]}" for name, word in SETTINGS.items() if name in parameters]
+        if candidate.weights:
+            settings = ["weights: " + ", ".join(f"{weight:.0%}" for weight in candidate.weights)]
         return {
             "model": candidate.name,
             "calendar": bool(set(self.dataset.calendar) - set(candidate.without)),
