@@ -32,9 +32,9 @@ def test_members_that_are_all_backward_share_equally():
 
 
 def test_the_model_that_is_fitted_again_keeps_the_weights(tmp_path):
-    frame = made_up.frame()
+    frame = made_up.frame(entities=1500)
     signal, money = frame["signal"].fillna(0), frame["money"].rank(pct=True)
-    truth = signal + 2 * (abs(money - 0.5) < 0.2)  # a line, and a bump that only trees can follow
+    truth = 3 * signal + (abs(money - 0.5) < 0.2)  # a line, and a bump that only trees can follow
     rows = made_up.rows(frame.assign(bought=(np.random.default_rng(0).logistic(size=len(frame)) < truth) * 1))
     *early, last = rows.dates()
     with Fitter(None, tmp_path, seed=0) as fitter:
