@@ -30,7 +30,15 @@ class Range:
 
     @classmethod
     def fit(cls, predictions: np.ndarray, actual: np.ndarray) -> "Range":
-        is_relative = bool((predictions > 0).all())
+        """An error in the level of all the predictions is taken out first.
+
+        The interval is for a later fit, which has learned from these rows and so does not make that error again.
+        """
+        is_relative = bool((predictions > 0).all() and actual.mean() > 0)
+        if is_relative:
+            predictions = predictions * actual.mean() / predictions.mean()
+        else:
+            predictions = predictions + actual.mean() - predictions.mean()
         errors = actual / predictions if is_relative else actual - predictions
         count = int(np.clip(len(actual) // ROWS_OF_A_BIN, 1, MOST_BINS))
         bins = np.array_split(np.argsort(predictions, kind="stable"), count)
