@@ -47,6 +47,12 @@ def main(
     horizon: Annotated[
         int | None, typer.Option(min=1, metavar="N", help="Periods to look forward. By default, as its labels say.")
     ] = None,
+    also: Annotated[
+        list[str] | None, typer.Option("--with", metavar="SOURCE", help="More features of the same entities.")
+    ] = None,
+    without: options.Without = None,
+    confirm: options.Confirm = None,
+    test_from: options.TestFrom = None,
     learner: options.Learners = None,
     cost: options.Cost = 2,
     value: Annotated[float, typer.Option(min=0.01, help="Of keeping one customer.")] = 100,
@@ -57,10 +63,10 @@ def main(
     workspace = Workspace.find()
     if on == "telco":  # its billing events are synthetic, so they are built only on demand
         telco.build_features(workspace, horizon)
-    task = churn.task(workspace, on, horizon)
+    task = churn.task(workspace, on, horizon, also or ()).overruled(without=without or (), confirmed=confirm or ())
     with step("Retrieving features and labels"):
         # Features end at each stamp and the label begins there. The latest dates are the test.
-        dataset = churn.dataset(task)
+        dataset = churn.dataset(task, test_from)
     train, test = dataset.before_test, dataset.test_rows
     # A rare outcome needs large leaves to be told from noise: 16 sampled rows each for 250 cancellations.
     forest = FOREST.with_parameters(minInstancesPerNode=math.ceil(math.sqrt(train.labels.sum())))

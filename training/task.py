@@ -1,7 +1,7 @@
 """The protocol of every task: choose on validation, test once, and fit the choice on all that is known."""
 
 from collections.abc import Sequence
-from datetime import date, datetime
+from datetime import date
 from typing import Annotated, Any
 
 import typer
@@ -57,9 +57,7 @@ def train(
 def main(
     task: Annotated[str, typer.Argument(hidden=True)],
     learner: options.Learners = None,
-    test_from: Annotated[
-        datetime | None, typer.Option(formats=["%Y-%m-%d"], metavar="DATE", help="The test's first day.")
-    ] = None,
+    test_from: options.TestFrom = None,
     backtest: Annotated[int, typer.Option(min=0, max=100, metavar="N", help="Also fit and test at N past dates.")] = 0,
     cost: options.Cost = 2,
     value: Annotated[

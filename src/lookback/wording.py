@@ -8,6 +8,7 @@ UNITS = {"d": "day", "w": "week", "m": "month"}
 WINDOW = r"\d+[dwm]"
 RECENCY, MEAN_GAP = "recency_days", "mean_gap_days"
 TENURE, ACTIVE_DAYS = "tenure_days", "active_days_lifetime"
+SUBSCRIBED = "subscribed"
 # By name: the title, and the topic that it shares with others.
 TIMING = {
     RECENCY: ("days since the last {event}", RECENCY),

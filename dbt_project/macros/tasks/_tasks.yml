@@ -10,7 +10,7 @@ macros:
       - &source {name: source, type: string, description: The source whose features the model learns from.}
       - name: predict
         type: string
-        description: "An aggregate of the events in the horizon, or `purchase`, `lapse` or `sales`."
+        description: "An aggregate of the events in the horizon, or `purchase`, `lapse`, `sales` or `cancellation`."
       - {name: within, type: string, description: "The horizon, such as `30d`, `8w` or `3m`."}
       - &where {name: where, type: "optional[string]", description: A condition on the features that says who is asked about.}
       - &also {name: also, type: "list[str]", description: Further sources or feature models with the same key.}
@@ -20,6 +20,8 @@ macros:
       - {name: active, type: string, description: SQL that is true of a purchase.}
       - {name: sales, type: string, description: The aggregate that `sales` stands for.}
       - {name: timezone, type: "optional[string]", description: Where the business day ends. By default UTC.}
+      - &related {name: related, type: "dict[str, str]", description: "Sources of other entities, each with the feature that holds its key."}
+      - {name: cancellations, type: "optional[string]", description: The count that `cancellation` is about.}
 
   - name: static_task
     description: The labels of a question about a table with one row for each entity.
@@ -33,3 +35,4 @@ macros:
       - *without
       - *confirmed
       - *called
+      - *related

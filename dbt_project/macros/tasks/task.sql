@@ -4,10 +4,11 @@
 #}
 {% macro task(
     events, entity, time, source, predict, within, where=none, also=[], without=[], confirmed=[], called=none,
-    active='true', sales='sum(amount)', timezone=none
+    active='true', sales='sum(amount)', timezone=none, related={}, cancellations=none
 ) %}
 {%- set purchases = 'count(*)' if active == 'true' else 'count_if(' ~ active ~ ')' -%}
-{%- set sql = {'purchase': purchases ~ ' > 0', 'lapse': purchases ~ ' = 0', 'sales': sales}.get(predict, predict) -%}
+{%- set words = {'purchase': purchases ~ ' > 0', 'lapse': purchases ~ ' = 0', 'sales': sales} -%}
+{%- set sql = cancellations ~ ' > 0' if predict == 'cancellation' and cancellations else words.get(predict, predict) -%}
 {%- set horizon = modules.re.fullmatch('([1-9]\\d*)([dwm])', within | string) -%}
 {%- if not horizon -%}
     {{ exceptions.raise_compiler_error("within must be days, weeks or months, such as '30d', '8w' or '3m', not " ~ within) }}
@@ -60,7 +61,7 @@ from label__added
 
 {%- set question = {
     'source': source, 'also': also, 'predict': predict, 'sql': sql, 'within': within, 'where': where,
-    'without': without, 'confirmed': confirmed, 'called': called,
+    'without': without, 'confirmed': confirmed, 'called': called, 'related': related,
 } -%}
 {%- set meta = {'task': question, 'labels': {'horizon': horizon[1] | int}} -%}
 {{ lookback.model_query(totals, {'now': 0, 'ahead': horizon[1] | int}, formulas, meta) }}
@@ -71,10 +72,10 @@ from label__added
   The labels of a question about a table with one row for each entity. `predict` is an expression on the row.
   Only `is_yes` and `is_known` are served, so that a list can leave out those whose outcome has already happened.
 #}
-{% macro static_task(rows, entity, source, predict, where=none, also=[], without=[], confirmed=[], called=none) %}
+{% macro static_task(rows, entity, source, predict, where=none, also=[], without=[], confirmed=[], called=none, related={}) %}
 {%- set question = {
     'source': source, 'also': also, 'predict': predict, 'sql': predict, 'where': where,
-    'without': without, 'confirmed': confirmed, 'called': called,
+    'without': without, 'confirmed': confirmed, 'called': called, 'related': related,
 } -%}
 {%- set view = {'entities': [entity], 'static': true, 'not_features': ['label']} -%}
 {%- do config(materialized='table', meta={'task': question, 'feature_view': view}) -%}

@@ -74,4 +74,5 @@ def _views_of_task(node: Mapping[str, Any], known: Collection[str]) -> list[str]
     if "task" not in node["config"]["meta"]:
         return []
     question = Question.of(node["name"], node["config"]["meta"]["task"])
-    return [view_name(source, known) for source in (question.source, *question.also)]
+    linking = [link.partition(":")[0] for link in question.related.values() if ":" in link]
+    return [view_name(source, known) for source in (question.source, *question.also, *question.related, *linking)]

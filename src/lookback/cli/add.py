@@ -30,7 +30,7 @@ app = Typer()
 
 OPTIONS_OF_EVENTS = (
     *("time", "amount", "amount_per", "where", "quantity", "order", "split_by", "measure", "kind", "cancelled"),
-    *("product", "attribute", "row_key", "in_place", "grain", "month_ends_only", "keep_repeats"),
+    *("ended", "started", "product", "attribute", "row_key", "in_place", "grain", "month_ends_only", "keep_repeats"),
 )
 
 
@@ -75,7 +75,8 @@ def add(
     measure: Annotated[
         list[str] | None,
         Option(
-            metavar="[NAME=]EXPR", help="A further number, for its sum, mean and more in each window. Can be repeated."
+            metavar="[NAME=]EXPR",
+            help="A further number or condition, for its sum, mean and more in each window. Can be repeated.",
         ),
     ] = None,
     join: Annotated[
@@ -84,7 +85,13 @@ def add(
     ] = None,
     kind: Annotated[str | None, Option(metavar="COL", help="The kind of event. Each gets daily rates.")] = None,
     cancelled: Annotated[
-        str | None, Option(metavar="KIND", help="The kind that ends a subscription, for `lookback train churn`.")
+        str | None, Option(metavar="KIND", help="The kind that cancels a subscription, for `lookback train churn`.")
+    ] = None,
+    ended: Annotated[
+        list[str] | None, Option(metavar="KIND", help="A kind that ends one without cancelling. Can be repeated.")
+    ] = None,
+    started: Annotated[
+        list[str] | None, Option(metavar="KIND", help="A kind that starts one again. Can be repeated.")
     ] = None,
     product: Annotated[str | None, Option(metavar="COL", help="What was sold, for `lookback train fad`.")] = None,
     attribute: Annotated[
@@ -147,6 +154,8 @@ def add(
         month_ends_only=month_ends_only,
         kind=kind,
         cancelled=cancelled,
+        ended=tuple(ended or ()),
+        started=tuple(started or ()),
         product=product,
         attributes=tuple(attribute or ()),
         row_key=tuple(row_key or ()),

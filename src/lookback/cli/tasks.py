@@ -23,7 +23,8 @@ def ask(
         str | None,
         Option(
             metavar="SQL",
-            help="On events, an aggregate of those to come, such as 'sum(amount) > 500', or purchase, lapse or sales. "
+            help="On events, an aggregate of those to come, such as 'sum(amount) > 500', or purchase, lapse, sales or "
+            "cancellation. "
             "On a static source, an expression on the row.",
         ),
     ] = None,
@@ -37,7 +38,12 @@ def ask(
         str | None, Option(metavar="SQL", help="Who is asked about, by their features: 'orders_13w > 0'.")
     ] = None,
     also: Annotated[
-        list[str] | None, Option("--with", metavar="SOURCE", help="More features of the same entities. Repeatable.")
+        list[str] | None,
+        Option(
+            "--with",
+            metavar="SOURCE[:COL]",
+            help="More features, of the same entities or of those that a column names, such as a team. Repeatable.",
+        ),
     ] = None,
     without: Annotated[list[str] | None, Option(metavar="FEATURE", help="Leave it out. Repeatable.")] = None,
     confirm: Annotated[
@@ -53,6 +59,7 @@ def ask(
     """Ask a question of a source, and write it as a short dbt model for you to edit."""
     from lookback.loading.columns import Spelling
     from lookback.tasks import asking
+    from lookback.tasks.catalogue import HISTORY
     from lookback.tasks.question import Question
 
     workspace = Workspace.find()
@@ -70,7 +77,11 @@ def ask(
     asked = asking.ask(workspace, task, question, labels_file=labels, spelling=spelling, overwrite=replace)
     own, *others = (file.relative_to(workspace.root) for file in asked.files)
     lines = [*asked.notes, f"Wrote {own}, which is yours to edit."]
-    lines += [f"Beside it, {file.name} has the past of what you predict as further features." for file in others]
+    lines += [
+        f"Beside it, {file.name} has the past of what you predict as further features."
+        for file in others
+        if file.stem.endswith(HISTORY)
+    ]
     if asked.question.where and not where:
         lines.append(f"It asks about those with {asked.question.where}. Pass --where for others.")
     console.print("\n".join([*lines, f"Next: lookback build, then lookback train {task}"]))

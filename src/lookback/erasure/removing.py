@@ -20,7 +20,7 @@ from lookback.modelling import versions
 from lookback.store import lineage
 from lookback.store.online import LookbackOnlineStore
 from lookback.store.repo import open_store
-from lookback.tasks.catalogue import HISTORY, declared_tasks, folder_of
+from lookback.tasks.catalogue import HISTORY, LINKS, declared_tasks, folder_of
 from lookback.tasks.declarations import model_file
 from lookback.warehouse import completeness, dbt
 from lookback.warehouse.totals.stored import SUFFIX
@@ -79,7 +79,7 @@ def _target(workspace: Workspace, name: str) -> Target:
             "task",
             folder,
             (table,) if has_labels else (),
-            _models_in(workspace, folder, [name + HISTORY]),
+            _models_in(workspace, folder, [name + HISTORY, name + LINKS]),
             has_model=True,
         )
     if name in declared_tasks(workspace):
@@ -140,7 +140,7 @@ def _dependents(workspace: Workspace, target: Target) -> Iterator[str]:
     models, name = "|".join(map(re.escape, sorted(target.dbt_models))) or "(?!)", target.name
     uses = re.compile(
         rf"""\bref\([^)]*['"]({models})['"]|\bsource\(\s*['"]{name}['"]"""
-        rf"""|\b(source|also)['"]?\s*[=:]\s*(\[[^\]]*?)?['"]?\b({name}|{models})['"\],\n]"""
+        rf"""|\b(source|also|related)['"]?\s*[=:]\s*([\[{{][^\]}}]*?)?['"]?\b({name}|{models})['"\],:\n]"""
     )
     own_folders = [target.folder] if target.folder else []
     if target.kind == "dataset":

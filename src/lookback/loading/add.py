@@ -31,6 +31,7 @@ from lookback.loading.generating import Category
 from lookback.loading.in_place import Outside
 from lookback.loading.proposals import order_column, propose
 from lookback.loading.roles import Roles
+from lookback.loading.subscriptions import Subscription
 from lookback.progress import step
 from lookback.sql import DUCKDB, SPARK
 from lookback.workspace import Workspace, shipped
@@ -138,7 +139,10 @@ def _prepare(
         header: Category(staged.categories[header], stored[header], _commonest(upload, stored[header], stored[entity]))
         for header in (*splits, *attributes)
     }
-    cancelled = _spelt_as_in_file(upload, stored[kind], events.cancelled) if kind and events.cancelled else None
+    subscription = Subscription.of(upload, events, stored[kind]) if kind and events.cancelled else None
+    cancelled = subscription and subscription.cancelled
+    if subscription:
+        draft = replace(draft, notes=(*draft.notes, subscription.note))
     kinds_of_event = _commonest(upload, stored[kind], stored[entity], KIND_VALUES) if kind else {}
     models = generating.render(
         events,
@@ -161,7 +165,7 @@ def _prepare(
         splits=[categories[header] for header in splits],
         attributes=[categories[header].name for header in attributes],
         kinds_of_event={name: value for name, value in kinds_of_event.items() if value != cancelled},
-        cancels=f"event_kind = {SPARK.text(cancelled)}" if cancelled else None,
+        subscription=subscription,
         kinds={stored[header]: read_as for header, read_as in chosen.kinds.items()},
     )
     anonymous = _anonymous_rows(upload, stored[entity])
@@ -215,19 +219,6 @@ def _anonymous_rows(upload: raw.Upload, entity: str) -> int:
     if known == 0:
         raise LookbackError(f"No row of {upload.path.name} has a value in the --entity column. Name another column.")
     return rows - known
-
-
-def _spelt_as_in_file(upload: raw.Upload, column: str, wanted: str) -> str:
-    value = DUCKDB.name(column)
-    found = upload.connection.execute(
-        f"""select {value} from kept where {value} is not null group by 1
-        order by {value} = $1 desc, lower({value}) = lower($1) desc, count(*) desc, 1 limit 40""",
-        [wanted.strip()],
-    ).fetchall()
-    if not found or found[0][0].lower() != wanted.strip().lower():
-        kinds = ", ".join(repr(kind[:60]) for (kind,) in found)
-        raise LookbackError(f"No event of {upload.path.name} has the kind {wanted!r}. Its kinds are: {kinds}.")
-    return found[0][0]
 
 
 def _commonest(upload: raw.Upload, column: str, entity: str, most: int = SPLIT_VALUES) -> dict[str, str]:

@@ -58,11 +58,11 @@ def of(
     }
     all_names, measures = in_roles | further_names, {}
     for measure in chosen.measures:
-        if measure.value.column in all_names:
-            measures[measure.name] = all_names[measure.value.column]
+        if measure.column in all_names:
+            measures[measure.name] = all_names[measure.column]
             continue
         [name] = staging.column_names([measure.name], taken=[*taken, *categories.values(), *further]).values()
-        further[name] = measure.value.sql(lambda header: SPARK.name(stored[header]), blank_is_zero=False)
+        further[name] = measure.sql(stored)
         measures[measure.name] = name
     return EventColumns(
         key=key,

@@ -23,6 +23,8 @@ class Events:
     month_ends_only: bool = False
     kind: str | None = None
     cancelled: str | None = None
+    ended: tuple[str, ...] = ()  # the other kinds that end a subscription
+    started: tuple[str, ...] = ()
     product: str | None = None
     attributes: tuple[str, ...] = ()
     row_key: tuple[str, ...] = ()

@@ -32,7 +32,7 @@ class Roles:
     row_key: list[str]
     condition: "Condition | None"
     kinds: dict[str, str]
-    filter_columns: list[str]  # those that only the condition uses
+    filter_columns: list[str]  # those that only conditions use
     spelling: Spelling
 
     def condition_sql(self, dialect: Dialect, stored: Mapping[str, str]) -> str | None:
@@ -53,27 +53,31 @@ def find(upload: Upload, events: Events) -> Roles:
     )
     amount = parse_arithmetic(events.amount, upload.types, upload.column) if events.amount else None
     numbers = [*(amount.columns if amount else ()), *([quantity] if quantity else ())]
-    measured = measures.parse(upload, events.measures)
-    measured_columns = [column for measure in measured for column in measure.value.columns]
-    numbers += measured_columns
-    if {order, product} & set(measured_columns):
+    kinds = dict.fromkeys(row_key, "id") | dict.fromkeys(filter(None, [*splits, *attributes, kind]), "string")
+    ids_and_time = dict.fromkeys(filter(None, [entity, order, product]), "id") | {time: "timestamp"}
+    kinds |= dict.fromkeys(numbers, "decimal") | ids_and_time
+    measured, measured_kinds = measures.parse(upload, events.measures, kinds)
+    measured_numbers = [header for header, read_as in measured_kinds.items() if read_as == "decimal"]
+    numbers += measured_numbers
+    if {order, product} & set(measured_numbers):
         raise LookbackError("--order and --product are ids, so a --measure cannot use their columns.")
     if (events.cancelled and not kind) or (attributes and not product):
         raise LookbackError("--cancelled needs --kind, and --attribute needs --product.")
+    if (events.ended or events.started) and not events.cancelled:
+        raise LookbackError("--ended and --started describe a subscription, so they need --cancelled.")
     if events.amount_per == "order" and not (amount and order):
         raise LookbackError("--amount-per order needs --amount and --order.")
     if entity in (time, product) or {entity, time} & set(numbers):
         raise LookbackError("--entity, --time, --product and the numbers must be different columns.")
-    kinds = dict.fromkeys(row_key, "id") | dict.fromkeys(filter(None, [*splits, *attributes, kind]), "string")
-    kinds |= dict.fromkeys(numbers, "decimal") | dict.fromkeys(filter(None, [entity, order, product]), "id")
-    kinds |= {time: "timestamp"}
+    kinds |= dict.fromkeys(measured_numbers, "decimal")
+    filters = {header: read_as for header, read_as in measured_kinds.items() if header not in kinds}
 
     condition = None
     if events.where:
         from lookback.loading import where  # only now, as sqlglot is slow to import
 
-        condition = where.parse(events.where, upload.column, known=kinds, timezone=upload.spelling.timezone)
-    filters = {header: kind for header, kind in condition.kinds.items() if header not in kinds} if condition else {}
+        condition = where.parse(events.where, upload.column, known=kinds | filters, timezone=upload.spelling.timezone)
+        filters |= {header: read_as for header, read_as in condition.kinds.items() if header not in kinds}
     in_utc = any(re.search(r"(^|_)(utc|gmt)$", names.plain(header)) for header in (time, *time_parts))
     return Roles(
         entity=entity,

@@ -19,6 +19,7 @@ STAMPS = ("event_timestamp", "period_end", "stamp_month")
 # Names that the staging and feature models give to their own columns.
 RESERVED = re.compile(
     r"event_time|event_timestamp|period_end|stamp_month|amount|quantity|year|month|weekofyear|overdue|\w+_days|\d.*|"
+    r"subscribed|days_since_start|"
     r"event_kind|last_order_sales|(events|cancellations|sales|orders|units|returns|aov|aur|upt|purchase_flag|active_days)"
     r"(_\d.*|_lifetime|_year_ago|_decayed_rate_.*)?|"
     r"age|buyers|channels|curve|sold|gap|gini|peak|total|launch|launch_week|before|after|period"

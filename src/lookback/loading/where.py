@@ -1,4 +1,4 @@
-"""`--where`: a condition in a file's own headers, and the type that it needs each of them to have."""
+"""A condition of `--where` or `--measure` in a file's own headers, and the type that it needs each of them to have."""
 
 import re
 from collections.abc import Callable, Mapping
@@ -30,22 +30,28 @@ class Condition:
     tree: exp.Expr  # whose columns are named by their headers
     kinds: dict[str, str]  # of each column that it uses
     timezone: str | None
+    option: str  # that it was given with
+
+    def refusal(self, reason: str) -> LookbackError:
+        return _refusal(self.option, self.text, reason)
 
 
-def parse(text: str, find: Callable[[str], str], *, known: Mapping[str, str], timezone: str | None) -> Condition:
+def parse(
+    text: str, find: Callable[[str], str], *, known: Mapping[str, str], timezone: str | None, option: str = "--where"
+) -> Condition:
     """`find` gives the header that a name means, and `known` the kinds of those that other options have named."""
     try:
         [tree] = sqlglot.parse(text, dialect=EitherQuote)
     except (sqlglot.errors.SqlglotError, ValueError, RecursionError) as error:
-        raise refusal(text, "is not one SQL condition") from error
+        raise _refusal(option, text, "is not one SQL condition") from error
     if tree is None or tree.find(exp.Query):
-        raise refusal(text, "is not one SQL condition")
+        raise _refusal(option, text, "is not one SQL condition")
     for column in list(tree.find_all(exp.Column)):
         written = ".".join(part.name for part in column.parts)
         try:
             column.set("this", exp.to_identifier(find(written), quoted=True))
         except LookbackError as error:
-            raise LookbackError(f"--where: {error} Text goes in single quotes, and odd headers in double.") from error
+            raise LookbackError(f"{option}: {error} Text goes in single quotes, and odd headers in double.") from error
         for qualifier in ("table", "db", "catalog"):
             column.set(qualifier, None)
 
@@ -61,12 +67,12 @@ def parse(text: str, find: Callable[[str], str], *, known: Mapping[str, str], ti
         # Of a column that is only tested for null, an id's reading takes NULL and NA as blanks and asks nothing more.
         kinds.setdefault(column.name, "id" if _tests_null(column) else "flag")
     used = {column.name: kinds[column.name] for column in tree.find_all(exp.Column, bfs=False)}
-    return Condition(text, tree, used, timezone)
+    return Condition(text, tree, used, timezone, option)
 
 
-def refusal(text: str, reason: str) -> LookbackError:
+def _refusal(option: str, text: str, reason: str) -> LookbackError:
     return LookbackError(
-        f"--where {text!r} {reason}. It takes comparisons, in, between, like, is null, and, or and not, as in "
+        f"{option} {text!r} {reason}. It takes comparisons, in, between, like, is null, and, or and not, as in "
         """"Order Status" = 'paid' and total > 0. For more, leave it out and edit the staging model."""
     )
 

@@ -1,4 +1,4 @@
-"""A `--where` condition as SQL for Spark and for DuckDB.
+"""A condition as SQL for Spark and for DuckDB.
 
 Only comparisons of columns and literals are taken. Each name and each text is written out anew, so nothing of what
 the user typed reaches SQL or Jinja as it is.
@@ -26,7 +26,6 @@ from lookback.loading.where import (
     Condition,
     EitherQuote,
     operands_of,
-    refusal,
     shared_type,
 )
 from lookback.sql import SPARK, Dialect
@@ -120,7 +119,7 @@ class _Writer:
             case _ if (isinstance(node, ARITHMETIC) and wanted != "decimal") or (
                 isinstance(node, TEXT_FUNCTIONS) and wanted != "string"
             ):
-                raise refusal(self.where.text, f"uses {node.sql(EitherQuote)[:60]} as {WORDS[wanted]}")
+                raise self.where.refusal(f"uses {node.sql(EitherQuote)[:60]} as {WORDS[wanted]}")
             case exp.Neg():
                 return f"-({self.value(node.this, wanted)})"
             case exp.Add() | exp.Sub() | exp.Mul():
@@ -138,7 +137,7 @@ class _Writer:
             return column
         if (own, wanted) == ("string", "decimal"):
             return f"try_cast({column} as decimal(38, 9))"
-        raise refusal(self.where.text, f"uses {header!r}, which is {WORDS[own]}, as {WORDS[wanted]}")
+        raise self.where.refusal(f"uses {header!r}, which is {WORDS[own]}, as {WORDS[wanted]}")
 
     def _literal(self, text: str, wanted: str) -> str:
         if wanted == "string":
@@ -155,7 +154,7 @@ class _Writer:
             except (ValueError, OverflowError):
                 pass
         example = " such as '2020-12-31'" if wanted == "date" else ""
-        raise refusal(self.where.text, f"has {text!r} where it needs {WORDS[wanted]}{example}")
+        raise self.where.refusal(f"has {text!r} where it needs {WORDS[wanted]}{example}")
 
     def _text(self, text: str) -> str:
         if self.dialect is not SPARK:
@@ -164,4 +163,4 @@ class _Writer:
         return re.sub(r"[{};\x00-\x1f]", lambda mark: f"\\u{ord(mark[0]):04x}", SPARK.text(text))
 
     def _unknown(self, node: exp.Expr) -> LookbackError:
-        return refusal(self.where.text, f"cannot use {node.sql(EitherQuote)[:60]}")
+        return self.where.refusal(f"cannot use {node.sql(EitherQuote)[:60]}")

@@ -36,10 +36,13 @@ class Card:
     headers: dict[str, str] = field(default_factory=dict)  # of the features that are columns of a static file
     question: dict[str, Any] = field(default_factory=dict)  # what its task's labels meant when it was trained
     gives_reasons: bool = True  # unless the caller says otherwise
+    links: dict[str, str] = field(default_factory=dict)  # each view of other entities, and the feature with its key
 
     @cached_property
     def views(self) -> list[str]:
-        return list(dict.fromkeys([self.view, *(name.partition(":")[0] for name in self.features if ":" in name)]))
+        """All that it reads, with its own first."""
+        further = (name.partition(":")[0] for name in (*self.features, *self.links.values()) if ":" in name)
+        return list(dict.fromkeys([self.view, *further]))
 
     @cached_property
     def encoding(self) -> Encoding:

@@ -68,7 +68,7 @@ class Latest:
             keys = keys.take(np.sort(np.random.default_rng(0).choice(len(keys), sample, replace=False)))
         for start in range(0, len(keys), ENTITIES_AT_ONCE):
             frame = pd.DataFrame({card.entity: keys[start : start + ENTITIES_AT_ONCE].to_pandas(), STAMP: self.stamp})
-            yield retrieve_features(self.workspace, frame, card.view, card.features)
+            yield retrieve_features(self.workspace, frame, card.view, card.features, links=card.links)
 
 
 def _last_stamp(workspace: Workspace, view: FeatureView) -> datetime:

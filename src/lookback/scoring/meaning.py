@@ -42,7 +42,7 @@ def require_same_features(
     """`code` is each view's digest, by default as of the last `feast apply`."""
     card, views = model.card, store.list_feature_views()
     present = {f"{view.name}:{column.name}" for view in views for column in (*view.entity_columns, *view.features)}
-    needed = card.entity, *card.features
+    needed = card.entity, *card.features, *card.links.values()
     if gone := [name for name, full in zip(needed, references(card.view, needed), strict=True) if full not in present]:
         raise LookbackError(f"{card.name} needs columns that the store no longer has: {listed(gone)}. {CURE}")
 
@@ -83,7 +83,8 @@ def _expected(probes: pd.DataFrame) -> np.ndarray:
 
 
 def _retrieved(workspace: Workspace, card: Card, probes: pd.DataFrame) -> np.ndarray:
-    return card.encoding.of_frame(retrieve_features(workspace, probes[[card.entity, STAMP]], card.view, card.features))
+    asked = probes[[card.entity, STAMP]]
+    return card.encoding.of_frame(retrieve_features(workspace, asked, card.view, card.features, links=card.links))
 
 
 def note_corrections(workspace: Workspace) -> None:

@@ -33,6 +33,7 @@ class Scorer:
         self._references = references(model.card.view, self._own)
         self._is_static = False
         self._further: list[FurtherView] = []
+        self._links: dict[str, FurtherView] = {}  # for each view of other entities, the one feature with its key
         self._daily: list[FurtherView] = []  # its own view and then the others, if it and some other are daily
 
     @classmethod
@@ -55,7 +56,10 @@ class Scorer:
         for view in self._further:
             for instant in {stamp for stamp in stamps if stamp is not None}:
                 asked = [place for place, stamp in enumerate(stamps) if stamp == instant]
-                found = view.rows([ids[place] for place in asked], instant)
+                keys = [ids[place] for place in asked]
+                if link := self._links.get(view.view.name):
+                    keys = [key for [key] in link.rows(keys, instant)]
+                found = view.rows(keys, instant)
                 for place, values in zip(asked, found, strict=True):
                     rows[place] = rows[place] + values
         if self._further:
@@ -92,8 +96,11 @@ class Scorer:
             self.store.refresh_registry()
             try:
                 require_same_features(self.workspace, self.store, self.model)
-                self._further = [self._further_view(name) for name in self.model.card.views[1:]]
-                own = FurtherView(self.workspace, self.store, self.model.card.view, self._own)
+                card = self.model.card
+                further = dict.fromkeys(name.partition(":")[0] for name in card.features if ":" in name)
+                self._further = [self._further_view(name) for name in further]
+                self._links = {view: self._link(link) for view, link in card.links.items()}
+                own = FurtherView(self.workspace, self.store, card.view, self._own)
                 self._is_static = own.table.is_static
                 others = [view for view in self._further if view.table.is_daily]
                 self._daily = [own, *others] if own.table.is_daily and others else []
@@ -103,6 +110,10 @@ class Scorer:
             self._checked = written
         if self._refusal:
             raise LookbackError(self._refusal)
+
+    def _link(self, link: str) -> FurtherView:
+        view, _, feature = link.rpartition(":")
+        return FurtherView(self.workspace, self.store, view or self.model.card.view, [feature])
 
     def _further_view(self, view: str) -> FurtherView:
         features = [name.removeprefix(f"{view}:") for name in self.model.card.features if name.startswith(f"{view}:")]

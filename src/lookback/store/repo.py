@@ -2,8 +2,10 @@
 
 import io
 import sys
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import chdir, redirect_stdout
+from dataclasses import dataclass
+from typing import Any
 
 import pandas as pd
 from feast import FeatureStore
@@ -28,23 +30,64 @@ def references(view: str, features: Sequence[str]) -> list[str]:
     return [name if ":" in name else f"{view}:{name}" for name in features]
 
 
-def retrieve_features(workspace: Workspace, frame: pd.DataFrame, view: str, features: Sequence[str]) -> pd.DataFrame:
+def retrieve_features(
+    workspace: Workspace,
+    frame: pd.DataFrame,
+    view: str,
+    features: Sequence[str],
+    *,
+    links: Mapping[str, str] | None = None,
+) -> pd.DataFrame:
     """The frame, with these features as they stood at each row's `event_timestamp`.
 
-    A further view whose key has another name is asked about the same entities.
+    A further view is asked about the same entities, whatever its key is called. One among `links` is asked about the
+    entities whose keys that feature held at the time.
     """
-    wanted, store = references(view, features), open_store(workspace)
+    store = open_store(workspace)
+    own, *related = _steps(store, view, features, links or {})
+    found = own.retrieved(store, frame.assign(**{key: frame[own.source] for key in own.keys if key not in frame}))
+    found = found.drop(columns=[key for key in own.keys if key not in frame])
+    for step in related:
+        asked = pd.DataFrame({step.keys[0]: found[step.source], "event_timestamp": found["event_timestamp"]})
+        found = pd.concat([found, step.retrieved(store, asked)[list(step.features.values())]], axis=1)
+    return found.drop(columns=[name for name in own.features.values() if name not in features])
+
+
+@dataclass(frozen=True)
+class _Step:
+    """One retrieval from Feast."""
+
+    source: str  # the column that says whom to ask about
+    keys: list[str]  # what its views call that column
+    features: dict[str, str]  # the model's name for each of Feast's references
+
+    @property
+    def renames(self) -> dict[str, str]:
+        return {reference.replace(":", "__"): name for reference, name in self.features.items()}
+
+    def job(self, store: FeatureStore, asked: Any) -> Any:
+        return store.get_historical_features(asked, list(self.features), full_feature_names=True)
+
+    def retrieved(self, store: FeatureStore, asked: pd.DataFrame) -> pd.DataFrame:
+        return self.job(store, asked).to_df().rename(columns=self.renames)
+
+
+def _steps(store: FeatureStore, view: str, features: Sequence[str], links: Mapping[str, str]) -> list[_Step]:
+    """First the entity's own features, with the keys of related entities, and then those of each related entity."""
+
+    def step(source: str, names: Sequence[str]) -> _Step:
+        wanted = dict(zip(references(view, names), names, strict=True))
+        views = dict.fromkeys(reference.partition(":")[0] for reference in wanted)
+        keys = dict.fromkeys(key for name in views for key in store.get_feature_view(name).join_keys)
+        return _Step(source, list(keys), wanted)
+
+    of_view = {other: [name for name in features if name.startswith(f"{other}:")] for other in links}
+    own = [name for name in features if name.rpartition(":")[0] not in links]
     try:
-        own_key = store.get_feature_view(view).join_keys[0]
-        further = {reference.partition(":")[0] for reference in wanted} - {view}
-        other_keys = {key for name in further for key in store.get_feature_view(name).join_keys if key not in frame}
-        asked = frame.assign(**dict.fromkeys(other_keys, frame[own_key]))
-        found = store.get_historical_features(asked, wanted, full_feature_names=True).to_df()
+        first = step(store.get_feature_view(view).join_keys[0], [*own, *links.values()])
+        return [first, *(step(links[other], names) for other, names in of_view.items())]
     except FeatureViewNotFoundException as error:
         raise LookbackError(f"{error}. Run `lookback build`.") from None
-    for key in other_keys:
-        del found[key]
-    return found.rename(columns={full.replace(":", "__"): name for full, name in zip(wanted, features, strict=True)})
 
 
 def apply(workspace: Workspace) -> FeatureStore:

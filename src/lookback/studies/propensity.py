@@ -15,7 +15,8 @@ from lookback.tasks.baselines import usual_sales
 from lookback.tasks.labels import OUTCOME, Labels
 from lookback.tasks.question import Question, Words
 from lookback.tasks.run import Run
-from lookback.tasks.task import Task, open_views
+from lookback.tasks.task import Task
+from lookback.tasks.views import open_views
 from lookback.warehouse import dbt
 from lookback.wording import RECENCY
 from lookback.workspace import Workspace, checked_name
@@ -32,7 +33,7 @@ class Outcome(StrEnum):
 def task(workspace: Workspace, source: str, *, horizon: int | None, outcome: Outcome, also: list[str]) -> Task:
     """Its labels are those of the source's own model, NAME_labels."""
     question = Question(checked_name(source), str(outcome), where=f"{RECENCY} <= 364", also=tuple(also))
-    views = open_views(workspace, open_store(workspace), question)
+    views, _ = open_views(workspace, open_store(workspace), question)
     key, ahead = views[0].entity, Horizon(horizon or ABOUT_FOUR_WEEKS[views[0].grain], views[0].grain)
     views[0].require(RECENCY, "says who is eligible")
     labels = Labels.of_source(

@@ -1,7 +1,7 @@
 """`lookback ask`: a question becomes a short dbt model."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
@@ -16,17 +16,20 @@ from lookback.loading.columns import Spelling
 from lookback.modelling.splits import ABOUT_FOUR_WEEKS, Horizon
 from lookback.periods import Grain
 from lookback.sql import SPARK
-from lookback.tasks.catalogue import HISTORY, declared_tasks, folder_of, undated_error
-from lookback.tasks.declarations import Declared, model_file
-from lookback.tasks.question import Question, is_same_entity
+from lookback.tasks import linking
+from lookback.tasks.catalogue import HISTORY, LINKS, declared_tasks, folder_of
+from lookback.tasks.declarations import Declared
+from lookback.tasks.question import Question
 from lookback.tasks.where import Where
 from lookback.warehouse.totals import derived
 from lookback.warehouse.totals.aggregates import Aggregate, as_sql, parsed, taken_apart
+from lookback.wording import SUBSCRIBED
 from lookback.workspace import Workspace, checked_name, installed, shipped
 
 WORDS = ("purchase", "lapse", "sales")
 RECENT_BUYERS = "recency_days <= 364"
-STILL_SUBSCRIBED = "cancellations_lifetime = 0"
+CANCELLATION = "cancellation"
+NEVER_CANCELLED = "cancellations_lifetime = 0"
 RESERVED = ("audit", "task")
 
 
@@ -55,20 +58,20 @@ def ask(
         folder = _free_folder(workspace, name, overwrite=overwrite)
         source = Declared.read(workspace, question.source)
         question = _completed(question, source, has_labels=bool(labels_file))
-        for other in question.also:
-            _require_fitting(workspace, source, other)
+        linked = linking.link(workspace, name, question, source)
+        question = linked.question
         if question.where:
             Where.parse(question.where)
 
-        notes, history = [], {}
+        notes, history = [*linked.notes], {}
         if labels_file:
             zoned = replace(spelling or Spelling(), timezone=source.arguments.get("timezone"))
             notes.append(labels.load(workspace, labels_file, task=name, key=source.entity, spelling=zoned))
-        elif not source.is_static and question.predict not in WORDS:
+        elif not source.is_static and question.predict not in (*WORDS, CANCELLATION):
             history = _history(source, str(question.predict))
         if history:
             question = replace(question, also=(*question.also, name + HISTORY))
-        files = _rendered(name, question, source, history=history, has_labels=bool(labels_file))
+        files = _rendered(name, question, source, history=history, links=linked.latest, has_labels=bool(labels_file))
         generating.write(folder, files)
     return Asked(
         [folder / file for file, text in files.items() if text.strip() and file.endswith(".sql")], question, notes
@@ -81,7 +84,7 @@ def _free_folder(workspace: Workspace, name: str, *, overwrite: bool) -> Path:
     elsewhere = [
         file
         for home in (workspace.dbt_project / "models", *installed.model_folders())
-        for model in (name, name + HISTORY)
+        for model in (name, name + HISTORY, name + LINKS)
         for file in home.rglob(f"{model}.sql")
         if file.parent != folder
     ]
@@ -120,7 +123,9 @@ def _completed(question: Question, source: Declared, *, has_labels: bool) -> Que
     word = str(question.predict).strip().lower()
     if word == "sales" and "sales" not in source.arguments.get("measures", {}):
         raise LookbackError(f"{source.source} has no sales. Add it with --amount, or predict 'count(*)'.")
-    if word in WORDS:
+    if word == CANCELLATION and "cancellations" not in source.arguments.get("measures", {}):
+        raise LookbackError(f"{source.source} has no cancellations. Add it with --kind and --cancelled.")
+    if word in (*WORDS, CANCELLATION):
         question = replace(question, predict=word)
     elif question.predict:
         question = replace(question, predict=_in_staging_names(question.predict, source))
@@ -128,7 +133,7 @@ def _completed(question: Question, source: Declared, *, has_labels: bool) -> Que
 
     usual = [RECENT_BUYERS] if word in WORDS else []
     if "cancellations" in source.arguments.get("lifetime", ()) and not has_labels:
-        usual.append(STILL_SUBSCRIBED)
+        usual.append(SUBSCRIBED if SUBSCRIBED in source.arguments.get("derived", {}) else NEVER_CANCELLED)
     return replace(question, within=horizon.suffix, where=question.where or " and ".join(usual) or None)
 
 
@@ -141,24 +146,6 @@ def _in_staging_names(sql: str, source: Declared) -> str:
     for column, name in renames:
         column.replace(exp.column(name))
     return as_sql(expression.this)
-
-
-def _require_fitting(workspace: Workspace, source: Declared, other: str) -> None:
-    """As far as the models' text tells. Training checks the built views."""
-    if model_file(workspace, f"{checked_name(other)}_features") is None and model_file(workspace, other):
-        return
-    try:
-        declared = Declared.read(workspace, other)
-    except LookbackError:
-        if model_file(workspace, f"{other}_features"):
-            return
-        raise
-    if other == source.source or not is_same_entity(source.entity, declared.entity):
-        raise LookbackError(
-            f"--with takes another source with the key {source.entity}, and {other} has {declared.entity}."
-        )
-    if source.is_static and not declared.is_static:
-        raise undated_error(source.source, other)
 
 
 def _history(source: Declared, predict: str) -> dict[str, Any]:
@@ -196,9 +183,7 @@ def _title(part: Aggregate) -> str:
     return f"{which} {part.function} of {column.name}"
 
 
-def _rendered(
-    name: str, question: Question, source: Declared, *, history: dict[str, Any], has_labels: bool
-) -> dict[str, str]:
+def _rendered(name: str, question: Question, source: Declared, **more: Any) -> dict[str, str]:
     """The text of each file. Those that this question does not need are empty, which removes an earlier one."""
     environment = Environment(
         loader=PackageLoader(__package__, "models"),
@@ -210,12 +195,21 @@ def _rendered(
         keep_trailing_newline=True,
         undefined=StrictUndefined,
     )
-    environment.filters.update(text=generating._jinja_text, texts=_texts, name=SPARK.name)
-    context = {"name": name, "question": question, "source": source, "history": history, "has_labels": has_labels}
+    environment.filters.update(text=generating._jinja_text, texts=_texts, pairs=_pairs, name=SPARK.name)
+    context = {"name": name, "question": question, "source": source, **more}
     return {
         template.removesuffix(".jinja").replace("TASK", name): environment.get_template(template).render(context)
-        for template in ("TASK.sql.jinja", f"TASK{HISTORY}.sql.jinja", "_TASK__labels.yml.jinja")
+        for template in (
+            "TASK.sql.jinja",
+            f"TASK{HISTORY}.sql.jinja",
+            f"TASK{LINKS}.sql.jinja",
+            "_TASK__labels.yml.jinja",
+        )
     }
+
+
+def _pairs(mapping: Mapping[str, str]) -> str:
+    return "{" + ", ".join(f"{_texts([key])}: {_texts([value])}" for key, value in mapping.items()) + "}"
 
 
 def _texts(values: Sequence[str]) -> str:

@@ -7,7 +7,8 @@ from lookback.errors import LookbackError
 from lookback.warehouse import dbt
 from lookback.workspace import Workspace
 
-HISTORY = "_history"  # ends the name of the feature model that `ask` writes beside a task
+# These end the names of the feature models that `ask` writes beside a task.
+HISTORY, LINKS = "_history", "_links"
 
 
 def folder_of(workspace: Workspace, task: str) -> Path:

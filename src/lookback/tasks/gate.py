@@ -170,7 +170,9 @@ def _held_out_scores(workspace: Workspace, live: SavedModel, rows: Rows) -> np.n
         # The day is that of the source's time zone, whose midnight lies up to 14 hours before UTC's.
         is_later = rows.stamps >= pd.Timestamp(learned["outcomes_before"], tz="UTC") - pd.Timedelta(hours=14)
         if is_later.any():
-            frame = retrieve_features(workspace, asked[is_later].reset_index(drop=True), card.view, card.features)
+            frame = retrieve_features(
+                workspace, asked[is_later].reset_index(drop=True), card.view, card.features, links=card.links
+            )
             scores[is_later] = live.predict(card.encoding.of_frame(frame))[live.score_name]
     return scores
 

@@ -1,5 +1,6 @@
 """The options that the training scripts share."""
 
+from datetime import datetime
 from typing import Annotated
 
 from typer import Option
@@ -7,6 +8,7 @@ from typer import Option
 from lookback.modelling.candidates import Name
 
 Learners = Annotated[list[Name] | None, Option("--learner", help="Try this in place of the usual ones. Repeatable.")]
+TestFrom = Annotated[datetime | None, Option(formats=["%Y-%m-%d"], metavar="DATE", help="The test's first day.")]
 Cost = Annotated[float, Option(min=0, help="Of contacting one entity.")]
 SuccessRate = Annotated[float, Option(min=0.001, max=1, help="The share of the value that a contact wins.")]
 Seed = Annotated[int, Option(min=0, max=2**31 - 1, help="For the folds, the trees and the intervals.")]

@@ -106,6 +106,11 @@ def _model(run: Run, deployed: Fitted, *, amount: Predictor | None, advises: boo
         dates=dict(dataset.encoding.dates),
         flags=dataset.flags,
         headers=run.headers,
+        links={
+            view: link
+            for view, link in task.links.items()
+            if any(name.startswith(f"{view}:") for name in dataset.rows.features)
+        },
         question=task.definition | {"labels": task.labels.node["name"]},
     )
     if dataset.rows.is_regression:

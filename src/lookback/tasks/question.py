@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Mapping
-from dataclasses import dataclass, fields, replace
+from dataclasses import dataclass, field, fields, replace
 from typing import Any
 
 from lookback.errors import LookbackError
@@ -26,17 +26,20 @@ class Question:
     without: tuple[str, ...] = ()
     confirmed: tuple[str, ...] = ()
     called: str | None = None
+    related: Mapping[str, str] = field(default_factory=dict)  # sources of other entities, and the feature with each key
 
     @classmethod
     def of(cls, task: str, declared: Any) -> "Question":
-        known = [field.name for field in fields(cls)]
+        known = [part.name for part in fields(cls)]
         if not isinstance(declared, Mapping) or "source" not in declared or not set(declared) <= set(known):
             raise LookbackError(
                 f"The meta.task of {task} needs a `source`, and may have: {', '.join(known[1:])}. It has: {declared}."
             )
         given = {name: declared.get(name) or () for name in ("also", "without", "confirmed")}
         lists = {name: (value,) if isinstance(value, str) else tuple(value) for name, value in given.items()}
-        return cls(**{**declared, **lists})
+        if not isinstance(related := declared.get("related") or {}, Mapping):
+            raise LookbackError(f"In the meta.task of {task}, `related` gives each source the feature with its key.")
+        return cls(**{**declared, **lists, "related": related})
 
     @property
     def horizon(self) -> Horizon | None:

@@ -141,7 +141,9 @@ def _asked_about(task: Task, features: Features, labelled: pd.DataFrame) -> pd.D
     key, found = task.view.entity, []
     for start in range(0, max(len(labelled), 1), ROWS_AT_ONCE):
         rows = labelled.iloc[start : start + ROWS_AT_ONCE].reset_index(drop=True)
-        frame = retrieve_features(task.workspace, rows[[key, STAMP]], task.view.name, list(features.kinds))
+        frame = retrieve_features(
+            task.workspace, rows[[key, STAMP]], task.view.name, list(features.kinds), links=task.links
+        )
         frame = pd.concat([rows, frame.drop(columns=[key, STAMP])], axis=1)
         found.append(frame[features.is_asked_about(frame)])
     return pd.concat(found, ignore_index=True)

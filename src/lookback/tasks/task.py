@@ -2,22 +2,20 @@
 
 import json
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from datetime import date, datetime, time
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from feast import FeatureStore
-
 from lookback.errors import LookbackError
 from lookback.modelling.splits import Horizon, TimeSplit, split_by_time
 from lookback.reports.holes import observed
 from lookback.store.repo import open_store
-from lookback.tasks.catalogue import declared_tasks, undated_error
+from lookback.tasks.catalogue import declared_tasks
 from lookback.tasks.labels import Labels, model_node
-from lookback.tasks.question import Question, Words, is_same_entity
-from lookback.tasks.views import View
+from lookback.tasks.question import Question, Words
+from lookback.tasks.views import View, open_views
 from lookback.warehouse import dbt
 from lookback.warehouse.totals.aggregates import taken_apart
 from lookback.workspace import Workspace, checked_name
@@ -49,6 +47,7 @@ class Task:
     words: Words
     not_asked: str | None = None  # what to tell about an entity that `where` leaves out
     caveat: str | None = None  # what every report on it must say
+    links: Mapping[str, str] = field(default_factory=dict)  # each view of other entities, and the feature with its key
 
     @classmethod
     def open(cls, name: str, workspace: Workspace | None = None) -> "Task":
@@ -71,7 +70,7 @@ class Task:
         if node is None or "task" not in node["config"]["meta"] or not _is_built(workspace, node):
             raise LookbackError(f"The task {name} has not been built as it now stands. Run `lookback build`.")
         question = Question.of(name, node["config"]["meta"]["task"])
-        views = open_views(workspace, open_store(workspace), question)
+        views, links = open_views(workspace, open_store(workspace), question)
         if tasks := [view.name for view in views if view.name in known]:
             raise LookbackError(f"{tasks[0]} holds a task's labels, and those are never features.")
         if views[0].table.is_static == bool(question.within):
@@ -79,7 +78,7 @@ class Task:
             raise LookbackError(f"{views[0].source} {cure} `within`.")
         labels = Labels.of_task(workspace, manifest, node, views[0].entity)
         words = Words.of(name, question, views[0].entity, node["description"].strip())
-        return cls(workspace, name, question, views, labels, words)
+        return cls(workspace, name, question, views, labels, words, links=links)
 
     def dataset(self, test_from: date | str | None = None) -> "Dataset":
         """The task's rows, with each one's features as they stood at its stamp.
@@ -98,8 +97,7 @@ class Task:
 
         if test_from and self.horizon is None:
             raise LookbackError(f"{self.name} has no dates, so it is split by a hash and takes no --test-from.")
-        day = date.fromisoformat(test_from) if isinstance(test_from, str) else test_from
-        return retrieval.dataset(self, test_from=datetime.combine(day, time(), self.view.timezone) if day else None)
+        return retrieval.dataset(self, test_from=self.midnight(test_from))
 
     def train(self, *learners: Any, **options: Any) -> "Trained":
         """Take learners through the protocol of `training/task.py`, write the report and save the model.
@@ -147,6 +145,11 @@ class Task:
             "code": self.labels.code,
         }
 
+    def midnight(self, day: date | str | None) -> datetime | None:
+        """The instant at which a day begins for its source."""
+        day = date.fromisoformat(day) if isinstance(day, str) else day
+        return datetime.combine(day, time(), self.view.timezone) if day else None
+
     def overruled(self, *, without: Sequence[str], confirmed: Sequence[str]) -> "Task":
         """With more features left out, or confirmed to be known before the outcome."""
         question = self.question
@@ -167,19 +170,6 @@ class Task:
         """Those that `pick` takes of the stamps at which periods close, if their horizons were observed whole."""
         horizon, view = self.dated_horizon, self.view
         return observed(horizon.known_by(pick(view.period_stamps()), view.stamps[-1]), horizon, view.activity)
-
-
-def open_views(workspace: Workspace, store: FeatureStore, question: Question) -> tuple[View, ...]:
-    own, *others = (View.open(workspace, store, name) for name in (question.source, *dict.fromkeys(question.also)))
-    for other in others:
-        if other.name == own.name or not is_same_entity(own.entity, other.entity):
-            raise LookbackError(
-                f"--with takes another source with the key {own.entity}, and {other.source} has {other.entity}. "
-                "If they are the same entities, give the column one name in both sources' dbt models."
-            )
-        if own.table.is_static and not other.table.is_static:
-            raise undated_error(own.source, other.source)
-    return own, *others
 
 
 def _is_built(workspace: Workspace, node: Mapping[str, Any]) -> bool:

@@ -15,9 +15,12 @@ from lookback.periods import Grain
 from lookback.sql import SPARK
 from lookback.store import gathering, queries
 from lookback.store.readers import FileReader, fastest_reader
+from lookback.tasks.catalogue import undated_error
+from lookback.tasks.question import Question, is_same_entity
 from lookback.workspace import Workspace
 
 ENDING = "_features"
+KINDS_OF_KEYS = ("string", "int", "bigint", "double")
 CALENDAR = ("year", "month", "weekofyear")
 
 
@@ -113,3 +116,32 @@ class View:
         by_day = pd.Series(list(counts.values()), pd.to_datetime(list(counts), unit="D"))
         days = pd.date_range(by_day.index.min(), self.stamps[-1].replace(tzinfo=None), inclusive="left")
         return by_day.reindex(days, fill_value=0)
+
+
+def open_views(
+    workspace: Workspace, store: FeatureStore, question: Question
+) -> tuple[tuple[View, ...], dict[str, str]]:
+    """A question's views, with its own first, and the feature that holds the key of each related one."""
+    own, *same = (View.open(workspace, store, name) for name in (question.source, *dict.fromkeys(question.also)))
+    related = [View.open(workspace, store, name) for name in question.related]
+    for other in same:
+        if not is_same_entity(own.entity, other.entity):
+            raise LookbackError(
+                f"--with takes another source with the key {own.entity}, and {other.source} has {other.entity}. "
+                "If they are the same entities, give the column one name in both sources' dbt models."
+            )
+    views = (own, *same, *related)
+    if len({view.name for view in views}) < len(views):
+        raise LookbackError("--with takes each source once, and not that of --on.")
+
+    links = {view.name: link for view, link in zip(related, question.related.values(), strict=True)}
+    holders = []
+    for link in links.values():
+        holder, _, feature = link.rpartition(":")
+        holders.append(view := View.open(workspace, store, holder) if holder else own)
+        if view.table.features.get(feature) not in KINDS_OF_KEYS or not is_same_entity(own.entity, view.entity):
+            raise LookbackError(f"{link} is no text or number of a {own.entity}, so it cannot hold a related key.")
+    for other in (*views, *holders):
+        if own.table.is_static and not other.table.is_static:
+            raise undated_error(own.source, other.source)
+    return views, links
