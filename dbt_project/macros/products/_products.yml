@@ -7,13 +7,14 @@ macros:
       - &sales {name: sales, type: relation, description: One row for each sale.}
       - &product {name: product, type: column, description: What was sold.}
       - &time {name: time, type: column, description: When.}
-      - &buyer {name: buyer, type: column, description: To whom.}
+      - &buyer {name: buyer, type: "optional[column]", description: To whom.}
       - {name: channel, type: "optional[column]", description: Through which channel.}
       - {name: quiet_weeks, type: integer, description: A first sale within so many weeks of the data's start is no launch.}
       - &timezone {name: timezone, type: "optional[string]", description: Where the business day ends. By default UTC.}
+      - {name: quantity, type: "optional[column]", description: The units to add up. Without it a row is one sale.}
 
   - name: product_curves
-    description: One row for each product with a visible launch and 26 closed weeks, with its curve scaled to its peak.
+    description: One row for each product with a visible launch and a whole curve, scaled to its peak, with and without the shop's season.
     arguments:
       - &weeks {name: weeks, type: relation, description: A model of product_weeks().}
       - *product

@@ -1,4 +1,4 @@
-{% macro launch_features(sales, weeks, product, time, buyer, attributes=[], timezone=none) %}
+{% macro launch_features(sales, weeks, product, time, buyer=none, attributes=[], timezone=none) %}
 {%- set key, day = adapter.quote(product), lookback.day_of('sales.' ~ adapter.quote(time), timezone) -%}
 {%- set count = (saved_options() if saved_options is defined else {}).get('decision_weeks', {}).get(this.name, 5) -%}
 {{- config(meta={'feature_view': {
@@ -10,7 +10,9 @@ with early as ({{ lookback.first_weeks(weeks, product, count) }}),
 early_sales as (
     select /*+ broadcast(early) */
         early.{{ key }} as __product,
+        {%- if buyer %}
         sales.{{ adapter.quote(buyer) }} as __buyer,
+        {%- endif %}
         {%- for name in attributes %}
         sales.{{ adapter.quote(name) }},
         {%- endfor %}
@@ -18,7 +20,7 @@ early_sales as (
     from {{ sales }} as sales
     inner join early on cast(sales.{{ key }} as string) = early.{{ key }} and {{ day }} <= early.period_end
 ),
-
+{% if buyer %}
 -- Two units in one basket are one purchase: a repeat buyer comes back on another day.
 buyers as (
     select __product, count(*) as buyers, avg(int(last_day > first_day)) as repeat_rate
@@ -30,7 +32,7 @@ buyers as (
     )
     group by __product
 ),
-
+{% endif %}
 gaps as (
     select
         __product,
@@ -43,14 +45,14 @@ gaps as (
 ),
 
 totals as (
-    select *, array_max(curve) as peak, aggregate(curve, 0d, (total, week) -> total + week) as total from early
+    select *, array_max(curve) as peak, {{ lookback.total_of('curve') }} as total from early
 )
 
 select
     totals.{{ key }},
     {{ lookback.stamp(timezone) }} as event_timestamp,
     launch_week,
-    aggregate(sold, 0L, (total, week) -> total + week) as early_sales,
+    {{ lookback.total_of('sold') }} as early_sales,
     {%- for week in range(count) %}
     curve[{{ week }}] as sales_w{{ week }},
     curve[{{ week }}] / peak as shape_w{{ week }},
@@ -64,10 +66,14 @@ select
     aggregate(transform(sort_array(curve), (week, i) -> (2 * i + 1 - {{ count }}) * week), 0d, (total, term) -> total + term)
         / ({{ count }} * total) as gini,
     channels,
+    {%- if buyer %}
     coalesce(buyers.buyers, 0) as buyers,
     buyers.repeat_rate,
+    {%- endif %}
     gaps.* except (__product)
 from totals
+{%- if buyer %}
 left join buyers on totals.{{ key }} = buyers.__product
+{%- endif %}
 inner join gaps on totals.{{ key }} = gaps.__product
 {% endmacro %}

@@ -1,4 +1,4 @@
-{% macro product_weeks(sales, product, time, buyer, channel=none, quiet_weeks=8, timezone=none) %}
+{% macro product_weeks(sales, product, time, buyer=none, channel=none, quiet_weeks=8, timezone=none, quantity=none) %}
 {%- set key = adapter.quote(product) -%}
 {{- config(meta={'product_weeks': true}) -}}
 with closed as (
@@ -10,11 +10,11 @@ weeks as (
     select
         cast({{ key }} as string) as __product,
         {{ lookback.period_of(lookback.day_of(adapter.quote(time), timezone), 'week') }} as __period,
-        count(*) as sales,
-        count(distinct {{ adapter.quote(buyer) }}) as buyers,
+        {{ 'double(sum(' ~ adapter.quote(quantity) ~ '))' if quantity else 'count(*)' }} as sales,
+        {{ 'count(distinct ' ~ adapter.quote(buyer) ~ ')' if buyer else 0 }} as buyers,
         {{ 'size(collect_set(' ~ adapter.quote(channel) ~ '))' if channel else 1 }} as channels
     from {{ sales }}
-    where {{ key }} is not null
+    where {{ key }} is not null{% if quantity %} and {{ adapter.quote(quantity) }} > 0{% endif %}
     group by 1, 2
 ),
 

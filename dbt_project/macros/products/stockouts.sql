@@ -9,11 +9,21 @@
 {%- endmacro %}
 
 
-{# Each product's first weeks as an array. The last of them is never repaired, as that would take the week after. #}
+{# An array of weekly sales, repaired. The last week never is, as that would take the week after. #}
+{% macro repaired_weeks(sold) -%}
+    transform({{ sold }}, (now, i) -> {{ lookback.repaired('get(%s, i - 1)' % sold, 'now', 'get(%s, i + 1)' % sold) }})
+{%- endmacro %}
+
+
+{# The sum of an array, in the type of its elements. #}
+{% macro total_of(weeks) -%}
+    aggregate({{ weeks }}, 0 * {{ weeks }}[0], (total, week) -> total + week)
+{%- endmacro %}
+
+
+{# Each product's first weeks as arrays: `sold` as they were, and `curve` repaired. #}
 {% macro first_weeks(weeks, product, count) %}
-    select
-        *,
-        transform(sold, (now, i) -> {{ lookback.repaired('get(sold, i - 1)', 'now', 'get(sold, i + 1)') }}) as curve
+    select *, {{ lookback.repaired_weeks('sold') }} as curve
     from (
         select
             {{ adapter.quote(product) }},

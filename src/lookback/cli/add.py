@@ -30,7 +30,19 @@ app = Typer()
 
 OPTIONS_OF_EVENTS = (
     *("time", "amount", "amount_per", "where", "quantity", "order", "split_by", "measure", "kind", "cancelled"),
-    *("ended", "started", "product", "attribute", "row_key", "in_place", "grain", "month_ends_only", "keep_repeats"),
+    *(
+        "ended",
+        "started",
+        "product",
+        "totals",
+        "count_units",
+        "attribute",
+        "row_key",
+        "in_place",
+        "grain",
+        "month_ends_only",
+        "keep_repeats",
+    ),
 )
 
 
@@ -94,6 +106,12 @@ def add(
         list[str] | None, Option(metavar="KIND", help="A kind that starts one again. Can be repeated.")
     ] = None,
     product: Annotated[str | None, Option(metavar="COL", help="What was sold, for `lookback train fad`.")] = None,
+    totals: Annotated[
+        bool, Option("--totals", help="For fads: a row is a product's --quantity in a day or week, with no buyers.")
+    ] = False,
+    count_units: Annotated[
+        bool, Option("--count-units", help="For fads: add up --quantity, where otherwise a row is one sale.")
+    ] = False,
     attribute: Annotated[
         list[str] | None, Option(metavar="COL", help="A category of the product. Can be repeated.")
     ] = None,
@@ -142,9 +160,11 @@ def add(
     from lookback.warehouse import completeness
 
     workspace = Workspace.find()
+    if totals and not static and (entity or order or not (product and time and quantity)):
+        raise LookbackError("--totals needs --product, --time and --quantity, and takes no --entity or --order.")
     events = Events(
         name=name,
-        entity=entity,
+        entity=str(product) if totals else entity,
         time=time,
         amount=amount,
         quantity=quantity,
@@ -157,6 +177,8 @@ def add(
         ended=tuple(ended or ()),
         started=tuple(started or ()),
         product=product,
+        totals=totals,
+        count_units=count_units,
         attributes=tuple(attribute or ()),
         row_key=tuple(row_key or ()),
         where=where,

@@ -132,6 +132,8 @@ def _prepare(
         record |= _require_amounts_of_lines(upload, chosen, amount=chosen.amount, stored=stored)
     draft = overlap.merge(upload, replace(draft, record=record, notes=(*draft.notes, *staged.notes)), insisting)
     kept_rows = _keep(upload, chosen, condition=condition, stored=stored)
+    if events.totals:
+        _require_weekly_totals(upload, stored[chosen.time])
 
     entity, kind, product, amount = chosen.entity, chosen.kind, chosen.product, chosen.amount
     splits, attributes, quantity = chosen.splits, chosen.attributes, chosen.quantity
@@ -187,6 +189,21 @@ def _require_amounts_of_lines(
     order_totals.refuse_repeats(upload.connection, stored, ids=ids, amount=amount, cure=cure)
     later = {"order": chosen.order, "amount": asdict(amount)}
     return {"order_total": later} if chosen.order and order_totals.is_named_so(amount.columns) else {}
+
+
+def _require_weekly_totals(upload: raw.Upload, time: str) -> None:
+    """In a weekly curve, a month's total would be a spike and three stockouts."""
+    [(gap,)] = upload.connection.execute(
+        f"""select median(gap) from (
+            select day - lag(day) over (order by day) as gap
+            from (select distinct cast({DUCKDB.name(time)} as date) as day from kept)
+        )"""
+    ).fetchall()
+    if gap and gap > 7:
+        raise LookbackError(
+            f"The dates of {upload.path.name} are usually {gap:.0f} days apart, and --totals takes those of days or "
+            "weeks. For longer periods, pass the product as --entity, and ask a task."
+        )
 
 
 def _keep(upload: raw.Upload, chosen: Roles, *, condition: str, stored: Mapping[str, str]) -> tuple[int, int] | None:

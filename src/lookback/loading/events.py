@@ -26,6 +26,8 @@ class Events:
     ended: tuple[str, ...] = ()  # the other kinds that end a subscription
     started: tuple[str, ...] = ()
     product: str | None = None
+    totals: bool = False  # whether a row is a product's total for a day or week. The product is then the entity
+    count_units: bool = False  # whether a product's curve adds up its quantities
     attributes: tuple[str, ...] = ()
     row_key: tuple[str, ...] = ()
     where: str | None = None

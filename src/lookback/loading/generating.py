@@ -73,6 +73,8 @@ def render(events: Events, **columns: object) -> dict[str, str]:
         "half_lives": HALF_LIVES[events.grain],
         "horizon": HORIZON[events.grain],
         "churn_horizon": CHURN_HORIZON[events.grain],
+        "totals": events.totals,
+        "counts_units": events.totals or events.count_units,
         "month_ends_only": events.month_ends_only,
     }
     return _render("events", events.name, context | columns)

@@ -67,7 +67,9 @@ def find(upload: Upload, events: Events) -> Roles:
         raise LookbackError("--ended and --started describe a subscription, so they need --cancelled.")
     if events.amount_per == "order" and not (amount and order):
         raise LookbackError("--amount-per order needs --amount and --order.")
-    if entity in (time, product) or {entity, time} & set(numbers):
+    if events.count_units and not (product and quantity):
+        raise LookbackError("--count-units needs --product and --quantity.")
+    if entity == time or (entity == product and not events.totals) or {entity, time} & set(numbers):
         raise LookbackError("--entity, --time, --product and the numbers must be different columns.")
     kinds |= dict.fromkeys(measured_numbers, "decimal")
     filters = {header: read_as for header, read_as in measured_kinds.items() if header not in kinds}

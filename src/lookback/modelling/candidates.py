@@ -15,6 +15,7 @@ from lookback.modelling.rows import Rows
 
 OLDEST_WEIGHT = 0.15
 ROWS_WORTH_SAMPLING = 100_000
+MANY_FEATURES, FEW_ROWS_A_FEATURE = 100, 100
 
 
 class Name(StrEnum):
@@ -43,7 +44,7 @@ def learners_for(wanted: Sequence[Any], rows: Rows) -> list[Learner]:
         elif given == Name.LIGHTGBM:
             learners += [_sampling(learner, rows) for learner in _lightgbm(rows)]
         elif given == Name.LINEAR:
-            learners.append(_sampling(_linear(rows), rows))
+            learners += [_sampling(learner, rows) for learner in _penalties(_linear(rows), rows)]
         else:
             learners.append(_mllib(Name(given), rows))
     return learners
@@ -102,6 +103,12 @@ def _linear(rows: Rows) -> Learner:
     return replace(
         learner, estimator="sklearn.linear_model:TweedieRegressor", parameters=newton | tweedie, least_target=0
     )
+
+
+def _penalties(learner: Learner, rows: Rows) -> list[Learner]:
+    """Many windows of many measures, on few rows, may need a far stronger one. Validation tells."""
+    is_wide = len(rows.used) > MANY_FEATURES and len(rows) < FEW_ROWS_A_FEATURE * len(rows.used)
+    return [learner, learner.with_parameters(C=0.001)] if is_wide and not rows.is_regression else [learner]
 
 
 def _deviance_unit(rows: Rows) -> float:

@@ -19,7 +19,7 @@ from lookback.tasks.gains import Gain
 from lookback.tasks.headers import static_headers
 
 ROWS_FOR_A_TRAINING_FIGURE = 4000
-SETTINGS = {"numTrees": "trees", "n_estimators": "trees", "maxDepth": "depth", "num_leaves": "leaves"}
+SETTINGS = {"numTrees": "trees", "n_estimators": "trees", "maxDepth": "depth", "num_leaves": "leaves", "C": "C"}
 
 
 @dataclass(frozen=True)
