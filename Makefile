@@ -22,7 +22,7 @@ benchmark: java install
 install: .venv/installed
 
 .venv/installed: pyproject.toml constraints.txt
-	@$(MAKE) --no-print-directory environment EXTRAS=database,delta,demo,fad,iceberg,mlflow,onnx,redis,dev
+	@$(MAKE) --no-print-directory environment EXTRAS=database,delta,demo,fad,iceberg,lstm,mlflow,onnx,redis,dev
 	@touch $@ .venv/installed-for-demo
 
 .venv/installed-for-demo: pyproject.toml constraints.txt

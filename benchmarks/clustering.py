@@ -24,7 +24,7 @@ def compare(count: int, baseline: bool) -> Comparison:
         kshape.assign(curves, centroids := kshape.fit(curves, CLUSTERS, SEED))
     ours["objective, thousandths"] = 1000 * kshape.objective(curves, centroids)
     with timed(ours, "all labels"):
-        labels.label(curves, sales.sum(axis=1), *labels.fit_shapes(curves, CLUSTERS, SEED))
+        labels.label(curves, sales.sum(axis=1), labels.fit_shapes(curves, CLUSTERS, SEED), labels.Rule())
     return Comparison(f"{len(curves):,} curves", Outcome(ours, {}), "tslearn", _tslearn(curves) if baseline else None)
 
 

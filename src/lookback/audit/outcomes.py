@@ -133,5 +133,6 @@ def _from_curves(workspace: Workspace, card: Card, scores: pd.DataFrame) -> pd.D
     if known.empty:
         return known.assign(**{OUTCOME: 0})
     shapes = np.array(card.parameters["centroids"]), card.parameters["fad_clusters"]
-    marks = labels.label(np.stack(known["curve"].tolist()), known["total_sales"].to_numpy(), *shapes)
+    rule = labels.Rule(**card.parameters.get("rule", {"seasons": False}))
+    marks = labels.label(rule.curves(known), known["total_sales"].to_numpy(), shapes, rule)
     return known.assign(**{OUTCOME: marks.is_fad})

@@ -6,6 +6,7 @@ import shutil
 from collections.abc import Callable, Collection, Iterable
 from concurrent.futures import Future, ThreadPoolExecutor, wait
 from contextlib import suppress
+from dataclasses import replace
 from functools import partial
 from importlib.metadata import version
 from pathlib import Path
@@ -90,6 +91,8 @@ class Fitter:
         target = rows.labels if target is None else target
         inputs = partial(Inputs.of, learner, rows, target=target, weights=weights, without=without)
         estimator = learner.make()  # imported here, as two threads that import one package can deadlock
+        if learner.is_procedure:
+            return self._own_threads.submit(estimator, replace(rows, unused=rows.unused.union(without)), self.seed)
         if not learner.is_mllib:
             options: dict[str, Any] = {"validation": validation, "seed": self.seed, "cores": self._cores_of_a_fit}
             return self._own_threads.submit(lambda: in_process.fit(learner, estimator, inputs(), **options))

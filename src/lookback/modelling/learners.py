@@ -27,6 +27,7 @@ class Learner:
     oldest_weight: float = 1  # of the rows of the first stamp, where those of the last have 1
     least_target: float | None = None
     negatives_per_positive: int | None = None  # with many more, it learns from a sample of them, weighted up
+    is_procedure: bool = False  # whether `estimator` gives a function from rows and a seed to a finished predictor
 
     @property
     def is_mllib(self) -> bool:

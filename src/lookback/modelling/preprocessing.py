@@ -107,7 +107,9 @@ class Encoded(Filled):
         values = super().__call__(matrix)
         for i, (column, table) in enumerate(zip(self.columns, self.tables, strict=True)):
             if len(table):
-                known = matrix[:, column] >= 0  # a value that was never seen counts as a null
+                known = (matrix[:, column] >= 0) & (
+                    matrix[:, column] < len(table)
+                )  # a value that was never seen counts as a null
                 values[:, i] = self.fill[i]
                 values[known, i] = table[matrix[known, column].astype(int)]
         return values.astype(np.float32).astype(np.float64)

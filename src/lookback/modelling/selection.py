@@ -132,6 +132,7 @@ def choose(
     merit: Merit | None = None,
     without: Collection[str] = (),
     optional: Collection[str] = (),
+    near_tie: float = NEAR_TIE,
 ) -> Choice:
     """The candidate with the best mean merit, among the learners and their average.
 
@@ -154,13 +155,13 @@ def choose(
         [rejected] = judged.values()
 
     candidates = trial.with_average(tried + trial.judged(trial.start(waiting, left_out), left_out))
-    return Choice(_best(candidates), (*candidates, *rejected), tuple(folds))
+    return Choice(_best(candidates, near_tie), (*candidates, *rejected), tuple(folds))
 
 
-def _best(candidates: Sequence[Candidate]) -> Candidate:
+def _best(candidates: Sequence[Candidate], near_tie: float = NEAR_TIE) -> Candidate:
     """Of those that nearly tie, the average of most learners, which varies least from one sample to the next."""
     top = max(candidate.merit for candidate in candidates)
-    near = [candidate for candidate in candidates if not candidate.merit < top - NEAR_TIE * abs(top)]
+    near = [candidate for candidate in candidates if not candidate.merit < top - near_tie * abs(top)]
     return max(near, key=lambda candidate: (len(candidate.learners), candidate.merit))
 
 

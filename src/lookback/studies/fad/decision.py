@@ -1,14 +1,11 @@
-"""The blend, its calibration and its threshold, all from the validation rows."""
+"""What errors cost, and the threshold at which they cost least."""
 
-from dataclasses import asdict, dataclass, replace
+from dataclasses import asdict, dataclass
 
 import numpy as np
 import pandas as pd
 
-from lookback.modelling.calibration import Calibration
-from lookback.modelling.metrics import Confusion, confusion, probability_quality
-from lookback.modelling.predictors import Average, Predictor
-from lookback.modelling.rows import Rows
+from lookback.modelling.metrics import Confusion, confusion
 
 THRESHOLDS = np.arange(1, 100) / 100
 
@@ -35,28 +32,9 @@ class Costs:
         }
 
 
-@dataclass(frozen=True)
-class Ensemble:
-    blend: Average
-    calibration: Calibration
-    threshold: float
-    sweep: pd.DataFrame
-
-    def with_members(self, trees: Predictor, lstm: Predictor) -> "Ensemble":
-        """The same weights, calibration and threshold, on members that were fitted again."""
-        return replace(self, blend=Average((trees, lstm), self.blend.weights))
-
-
-def decide(trees: Predictor, lstm: Predictor, validation: Rows, costs: Costs) -> Ensemble:
-    """The LSTM's share, in tenths, has the least log loss, and the threshold the least cost."""
-    labels, first, second = validation.labels, trees(validation.matrix), lstm(validation.matrix)
-    share = min(
-        (tenths / 10 for tenths in range(11)),
-        key=lambda share: probability_quality(labels, (1 - share) * first + share * second).log_loss,
-    )
-    blend = Average((trees, lstm), (1 - share, share))
-    calibration = Calibration.fit(scores := blend(validation.matrix), labels)
-    counts = [confusion(labels, calibration(scores), float(threshold)) for threshold in THRESHOLDS]
-    sweep = pd.DataFrame([asdict(each) | {"cost": costs.of(each)} for each in counts])
+def cheapest_threshold(labels: np.ndarray, probabilities: np.ndarray, costs: Costs) -> tuple[float, pd.DataFrame]:
+    """Also return the counts and the cost at each threshold. The rows must be new to the model."""
+    at_thresholds = [confusion(labels, probabilities, float(threshold)) for threshold in THRESHOLDS]
+    sweep = pd.DataFrame([asdict(counts) | {"cost": costs.of(counts)} for counts in at_thresholds])
     cheapest = sweep["threshold"][sweep["cost"] == sweep["cost"].min()]
-    return Ensemble(blend, calibration, float(cheapest.iloc[len(cheapest) // 2]), sweep)
+    return float(cheapest.iloc[len(cheapest) // 2]), sweep

@@ -1,125 +1,126 @@
-"""The saved model, its members and its baselines on the test products, with explanations."""
+"""The chosen model, the other candidates and the plain rules on the test products."""
 
+from collections.abc import Mapping
+from concurrent.futures import Future
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 import pandas as pd
+from sklearn.metrics import average_precision_score, roc_auc_score
 
+from lookback.loading.names import plain
 from lookback.modelling.card import Card, Decision
 from lookback.modelling.evaluation import MODEL, Evaluation
+from lookback.modelling.fitting import Fitter
 from lookback.modelling.predictors import Predictor
 from lookback.modelling.rows import Rows
 from lookback.modelling.saved import SavedModel
-from lookback.studies.fad.boosting import Stack
-from lookback.studies.fad.decision import Costs, Ensemble
+from lookback.modelling.selection import Candidate, Choice, Fitted, average
+from lookback.studies.fad.decision import Costs, cheapest_threshold
+from lookback.studies.fad.explanations import Explanations
 from lookback.studies.fad.sample import ELIGIBILITY, Sample
 
-MOST_EXPLAINED = 1000
-DRIVERS = 5
+ENSEMBLE = "ensemble"
+RULES = {"furthest_fallen_first": "Furthest fallen first", "prior": "Prior"}
 
 
-@dataclass(frozen=True)
-class Case:
-    """A test product that was a fad."""
+def pooled_auc(rows: Rows, scores: np.ndarray) -> float:
+    """A week has too few launches to rank alone."""
+    return float(roc_auc_score(rows.labels, scores))
 
-    product: str
-    probability: float
-    base: float
-    pulls: pd.Series  # SHAP values, by "feature = value"
-    counterfactuals: pd.DataFrame
+
+def name_of(candidate: Candidate) -> str:
+    return candidate.name if len(candidate.learners) == 1 else ENSEMBLE
+
+
+def refit_all(fitter: Fitter, choice: Choice, rows: Rows) -> dict[str, Future[Predictor]]:
+    """Begin to fit each method again at its best setting, so that the test shows them all."""
+    by_merit = sorted(choice.candidates, key=lambda candidate: candidate.merit)
+    best = {candidate.name: candidate.learners[0] for candidate in by_merit if len(candidate.learners) == 1}
+    return {name: fitter.start(learner, rows) for name, learner in best.items()}
 
 
 @dataclass(frozen=True)
 class Results:
-    model: SavedModel
-    ensemble: Ensemble
-    costs: Costs
-    train: Rows
+    sample: Sample
+    choice: Choice
+    train: Rows  # all products whose labels are known when the test begins
+    fits: Mapping[str, Future[Predictor]]  # of each learner on those, by its name
     test: Rows
-    evaluation: Evaluation
-    inputs: pd.DataFrame  # of some test products, as the trees see them
-    shap: pd.DataFrame
-    cases: dict[str, Case]
+    costs: Costs
+    seed: int
 
-    @property
-    def earns_its_keep(self) -> bool:
-        return all(
-            quality.pr_auc_behind.low > 0
-            for name, quality in self.evaluation.rankings.items()
-            if name not in (MODEL, "stack")
+    @cached_property
+    def sweep(self) -> tuple[float, pd.DataFrame]:
+        """The cheapest threshold on the validation products, and the figures at each."""
+        choice = self.choice
+        return cheapest_threshold(choice.labels, choice.calibration(np.concatenate(choice.best.scores)), self.costs)
+
+    def as_saved(self, fitted: Fitted) -> SavedModel:
+        sample, source = self.sample, self.sample.source
+        card = Card(
+            name=source.model,
+            view=source.view,
+            entity=sample.key,
+            features=sample.features,
+            eligibility=(ELIGIBILITY,),
+            decision=Decision(self.sweep[0], "hold back", "reorder"),
+            codes=sample.codes,
+        )
+        return SavedModel(card, fitted.model, fitted.calibration)
+
+    @cached_property
+    def tested(self) -> SavedModel:
+        fits = [self.fits[learner.name] for learner in self.choice.best.learners]
+        return self.as_saved(Fitted(self.choice, self.train, fits))
+
+    @cached_property
+    def titles(self) -> dict[str, str]:
+        """Of each scorer in the evaluation."""
+        names = [name_of(candidate) for candidate in self._others]
+        capitalized = {plain(name): name[0].upper() + name[1:] for name in names}
+        return {MODEL: f"Model: {name_of(self.choice.best)}", **capitalized, **RULES}
+
+    @cached_property
+    def evaluation(self) -> Evaluation:
+        test = self.test
+        scores = {MODEL: self.tested.predict(test.matrix)["probability"]}
+        for candidate in self._others:
+            members = [self.fits[learner.name].result() for learner in candidate.learners]
+            scores[plain(name_of(candidate))] = average(members, candidate.weights)(test.matrix)
+        scores["furthest_fallen_first"] = -test.column(f"shape_w{self.sample.source.decision_week - 1}")
+        scores["prior"] = np.full(len(test), self.train.labels.mean())
+        together = replace(test, stamps=test.stamps[:1].repeat(len(test)))
+        return Evaluation(together, scores, self.seed, threshold=self.sweep[0])
+
+    @cached_property
+    def explanations(self) -> Explanations:
+        return Explanations.of(self.tested, self.train, self.test)
+
+    @cached_property
+    def candidates(self) -> pd.DataFrame:
+        """What the choice was made by."""
+        return pd.DataFrame(
+            {
+                "model": name_of(candidate),
+                "validation_roc_auc": candidate.merit,
+                "validation_pr_auc": float(average_precision_score(self.choice.labels, candidate.scores[0])),
+                "chosen": candidate is self.choice.best,
+            }
+            for candidate in self.choice.candidates
         )
 
+    @property
+    def lstm_share(self) -> float:
+        """Of the chosen model's log-odds."""
+        best = self.choice.best
+        shares = zip(best.learners, best.weights or [1.0], strict=True)
+        return sum(share for learner, share in shares if learner.name == "LSTM")
 
-def evaluate(
-    sample: Sample,
-    train: Rows,
-    test: Rows,
-    stack: Stack,
-    ensemble: Ensemble,
-    logistic: Predictor,
-    costs: Costs,
-    seed: int,
-) -> Results:
-    source, decision = sample.source, Decision(ensemble.threshold, "hold back", "reorder")
-    card = Card(
-        source.model, source.view, sample.key, sample.features, (ELIGIBILITY,), decision=decision, codes=sample.codes
-    )
-    model = SavedModel(card, ensemble.blend, ensemble.calibration)
-    probability = model.predict(test.matrix)["probability"]
-    others = {"stack": stack.predictor, **stack.members, "lstm": ensemble.blend.members[1], "mllib_logistic": logistic}
-    scores = {MODEL: probability} | {name: each(test.matrix) for name, each in others.items()}
-    scores["prior"] = np.full(len(test), train.labels.mean())
-    together = replace(test, stamps=test.stamps[:1].repeat(len(test)))  # a week has too few launches to rank alone
-
-    encoding = stack.predictor.preprocessing
-    names, some = np.array(test.features)[encoding.sources], test.matrix[:: 1 + len(test) // MOST_EXPLAINED]
-    cases = {}
-    for name, flagged in (("caught", True), ("missed", False)):
-        if len(among := np.flatnonzero((test.labels == 1) & ((probability >= ensemble.threshold) == flagged))):
-            middle = among[np.argsort(probability[among], kind="stable")[len(among) // 2]]
-            cases[name] = _case(model, stack, test, middle, train.where(train.labels != flagged), flagged)
-    return Results(
-        model,
-        ensemble,
-        costs,
-        train,
-        test,
-        Evaluation(together, scores, seed, threshold=ensemble.threshold),
-        pd.DataFrame(encoding(some), columns=names),
-        pd.DataFrame(stack.shap(some)[:, :-1], columns=names),
-        cases,
-    )
-
-
-def _case(model: SavedModel, stack: Stack, test: Rows, row: int, opposites: Rows, flagged: bool) -> Case:
-    """Each of the strongest drivers, and then all of them, gets the value that is typical of `opposites`."""
-    card, own, columns = model.card, test.matrix[row], stack.predictor.preprocessing.sources
-    *pulls, base = stack.shap(own[None])[0]
-    typical = np.array(
-        [
-            values.mode().get(0, np.nan) if name in card.codes else values.median()
-            for name, values in pd.DataFrame(opposites.matrix, columns=list(card.features)).items()
-        ]
-    )
-    strongest = columns[np.argsort(np.array(pulls) * (-1 if flagged else 1), kind="stable")]
-    drivers = strongest[typical[strongest] != own[strongest]][:DRIVERS]
-    typical = np.where(np.isin(np.arange(len(own)), drivers), typical, own)
-    changed = np.array([*(np.where(np.arange(len(own)) == column, typical, own) for column in drivers), typical])
-    rescored = model.predict(changed)["probability"]
-
-    def shown(values: np.ndarray) -> list[str]:
-        return [*(card.encoding.shown(card.features[column], values[column]) for column in drivers), ""]
-
-    table = {"feature": [*(card.features[column] for column in drivers), "all of these"], "value": shown(own)}
-    table |= {"changed_to": shown(typical), "action": model.actions(rescored) or []}
-    labels = [
-        f"{card.features[column]} = {card.encoding.shown(card.features[column], own[column])}" for column in columns
-    ]
-    probability = float(model.predict(own[None])["probability"][0])
-    return Case(
-        test.entities[row],
-        probability,
-        base,
-        pd.Series(pulls, labels),
-        pd.DataFrame(table).assign(probability=rescored),
-    )
+    @property
+    def _others(self) -> list[Candidate]:
+        """The best setting of each other method."""
+        by_merit = sorted(self.choice.candidates, key=lambda candidate: candidate.merit)
+        best = {name_of(candidate): candidate for candidate in by_merit}
+        return [best[name] for name in reversed(best) if name != name_of(self.choice.best)]

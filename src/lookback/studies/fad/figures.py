@@ -6,7 +6,7 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import PercentFormatter, StrMethodFormatter
 
 from lookback.reports.figures import ALERT, COLOURS, GREY, HALF_PAGE, WHOLE_PAGE, styled
-from lookback.studies.fad.evaluation import Case
+from lookback.studies.fad.explanations import Case
 from lookback.studies.fad.labels import Labels
 
 SHOWN = 12
@@ -33,11 +33,11 @@ def rank_sales(sales_by_rank: np.ndarray) -> Figure:
 
 
 @styled
-def clusters(labels: Labels, curves: np.ndarray) -> Figure:
+def clusters(labels: Labels) -> Figure:
     figure = Figure(figsize=(WHOLE_PAGE, 3.6))
     above, below = figure.subplots(2, len(labels.centroids), sharex=True, sharey="row")
     for i, centroid in enumerate(labels.centroids):
-        own, colour = curves[labels.cluster == i], ALERT if i in labels.fad_clusters else COLOURS[0]
+        own, colour = labels.curves[labels.cluster == i], ALERT if i in labels.fad_clusters else COLOURS[0]
         above[i].plot(centroid, color=colour, linewidth=2)
         above[i].set_title(f"{'Fad shape' if i in labels.fad_clusters else 'Other'}: {len(own):,}", fontsize=10)
         if len(own):
@@ -50,13 +50,13 @@ def clusters(labels: Labels, curves: np.ndarray) -> Figure:
 
 
 @styled
-def samples(labels: Labels, curves: np.ndarray, products: np.ndarray, decision_week: int) -> Figure:
+def samples(labels: Labels, products: np.ndarray, decision_week: int) -> Figure:
     figure = Figure(figsize=(WHOLE_PAGE, 3.4))
     for row, is_fad in zip(figure.subplots(2, 5, sharex=True, sharey=True), (True, False), strict=True):
         among = np.flatnonzero(labels.is_fad == is_fad)
         for axes, at in zip(row, among[np.linspace(0, len(among) - 1, len(row)).astype(int)], strict=True):
             axes.axvspan(-0.5, decision_week - 0.5, color=GREY, alpha=0.2, linewidth=0)
-            axes.bar(range(curves.shape[1]), curves[at], color=ALERT if is_fad else COLOURS[0])
+            axes.bar(range(labels.rule.weeks), labels.curves[at], color=ALERT if is_fad else COLOURS[0])
             axes.set_title(products[at][:18], fontsize=9)
         row[0].set_ylabel("Fads" if is_fad else "Others")
     figure.supxlabel("Weeks since launch", fontsize=9.5)
@@ -96,13 +96,13 @@ def swarm(shap: pd.DataFrame, inputs: pd.DataFrame) -> Figure:
 
 @styled
 def waterfall(case: Case, most: int = 9) -> Figure:
-    pulls = case.pulls.iloc[np.argsort(case.pulls.abs().to_numpy())]
-    if len(pulls) > most + 1:
-        pulls = pd.concat([pd.Series({f"{len(pulls) - most} others": pulls.iloc[:-most].sum()}), pulls.iloc[-most:]])
+    shap = case.shap.iloc[np.argsort(case.shap.abs().to_numpy())]
+    if len(shap) > most + 1:
+        shap = pd.concat([pd.Series({f"{len(shap) - most} others": shap.iloc[:-most].sum()}), shap.iloc[-most:]])
     figure = Figure(figsize=(HALF_PAGE, 3.6))
-    axes, colours = figure.subplots(), np.where(pulls > 0, ALERT, COLOURS[0])
-    bars = axes.barh([name[:40] for name in pulls.index], pulls, left=case.base + pulls.cumsum() - pulls, color=colours)
-    axes.bar_label(bars, [f"{pull:+.2f}" for pull in pulls], padding=2, fontsize=8)
+    axes, colours = figure.subplots(), np.where(shap > 0, ALERT, COLOURS[0])
+    bars = axes.barh([name[:40] for name in shap.index], shap, left=case.base + shap.cumsum() - shap, color=colours)
+    axes.bar_label(bars, [f"{value:+.2f}" for value in shap], padding=2, fontsize=8)
     axes.axvline(case.base, color=GREY, linestyle=":")
     axes.set_xlabel("Log-odds of a fad")
     axes.use_sticky_edges = False

@@ -1,6 +1,7 @@
 """The LSTM on the early curve."""
 
 import os
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -14,6 +15,19 @@ from lookback.modelling.rows import Rows
 MOST_EPOCHS, PATIENCE = 50, 10
 
 
+def procedure() -> Callable[[Rows, int], Predictor]:
+    """For a learner. Keras is imported here, ahead of the threads that fit."""
+    _keras()
+    return fit_lstm
+
+
+def _keras() -> Any:
+    os.environ["KERAS_BACKEND"] = "jax"  # Keras reads it as it is imported
+    import keras
+
+    return keras
+
+
 def fit_lstm(rows: Rows, seed: int) -> Predictor:
     """It learns with the classes weighing the same, and its bias then takes that weight out again."""
     steps = nulls_as_zero(rows.matrix, [i for i, name in enumerate(rows.features) if name.startswith("shape_w")])
@@ -25,10 +39,8 @@ def fit_lstm(rows: Rows, seed: int) -> Predictor:
 
 
 def fitted_network(curves: np.ndarray, labels: np.ndarray, fad_weight: float, seed: int) -> Any:
-    os.environ["KERAS_BACKEND"] = "jax"  # Keras reads it as it is imported
-    import keras
-    from keras import layers
-
+    keras = _keras()
+    layers = keras.layers
     keras.utils.set_random_seed(seed)
     network = keras.Sequential(
         [

@@ -7,62 +7,50 @@ from typing import Any
 import pandas as pd
 from matplotlib.figure import Figure
 
-from lookback.modelling import suspects
+from lookback.modelling import suspects, versions
 from lookback.modelling.encoding import STAMP
 from lookback.modelling.evaluation import MODEL
 from lookback.modelling.metrics import class_table, feature_summary, reliability
+from lookback.modelling.selection import Fitted
 from lookback.reports import figures as shared
 from lookback.reports.comparisons import bars
 from lookback.reports.page import Report
 from lookback.store import descriptions
 from lookback.studies.fad import figures
-from lookback.studies.fad.evaluation import Results
+from lookback.studies.fad.evaluation import ENSEMBLE, RULES, Results, name_of
 from lookback.studies.fad.labels import Labels
 from lookback.studies.fad.sample import Sample
 from lookback.studies.fad.selection import Selection
 from lookback.tasks import gate
 from lookback.tasks.publishing import publishing
 
-TITLES = {
-    MODEL: "Ensemble",
-    "stack": "Stack of trees",
-    "lightgbm": "LightGBM",
-    "xgboost": "XGBoost",
-    "lstm": "LSTM",
-    "mllib_logistic": "Logistic regression",
-    "prior": "Prior",
-}
 
-
-def publish(sample: Sample, labels: Labels, selection: Selection, results: Results, seed: int) -> tuple[Path, str]:
-    """Write the report and the model, and return the page and a summary."""
-    source, metrics = sample.source, _metrics(sample, labels, results)
-    tables = _tables(sample, labels, results) | {"selection": selection.table}
+def publish(results: Results, labels: Labels, selection: Selection | None, deployed: Fitted) -> tuple[Path, str]:
+    """Write the report and save `deployed`, and return the page and a summary."""
+    sample, source = results.sample, results.sample.source
+    metrics, tables = _metrics(sample, labels, results), _tables(sample, labels, results)
+    tables |= {"selection": selection.table} if selection else {}
     parameters = {
         "outcome": "fad",
         "decision_week": source.decision_week,
-        "seed": seed,
+        "rule": asdict(labels.rule),
+        "seed": results.seed,
+        "learners": {learner.name: dict(learner.parameters) for learner in results.choice.best.learners},
         "costs": asdict(results.costs),
         "centroids": labels.centroids.tolist(),
         "fad_clusters": labels.fad_clusters,
     }
     rest = {key: value for key, value in metrics.items() if key != "data"}
-    model = results.model.with_card(data_range=metrics["data"], parameters=parameters, metrics=rest)
-    verdict = gate.judge(source.workspace, model.card, results.evaluation, {"prior": TITLES["prior"]})
+    model = results.as_saved(deployed).with_card(data_range=metrics["data"], parameters=parameters, metrics=rest)
+    live = versions.card_in_use(source.workspace, source.model)
+    is_new = bool(live and any(live.parameters.get(name) != parameters[name] for name in ("rule", "decision_week")))
+    verdict = gate.judge(source.workspace, model.card, results.evaluation, RULES, is_new_question=is_new)
     metrics["gate"] = verdict.record()
-    with publishing(source.workspace, source.model, model, results.train, verdict) as (folder, page):
+    with publishing(source.workspace, source.model, model, deployed.rows, verdict) as (folder, page):
         report = Report(metrics, tables, _figures(sample, labels, results, tables))
         meanings = descriptions.of_features(source.workspace, model.card.view, model.card.features)
-        report.write(
-            folder,
-            __package__,
-            source=source,
-            results=results,
-            metrics=metrics,
-            titles=TITLES,
-            verdict=verdict,
-            meanings=meanings,
-        )
+        context = {"source": source, "results": results, "metrics": metrics, "rule": labels.rule}
+        report.write(folder, __package__, verdict=verdict, meanings=meanings, **context)
     return page, f"{_summary(sample, results, metrics)}\n{verdict.summary}"
 
 
@@ -78,10 +66,12 @@ def _metrics(sample: Sample, labels: Labels, results: Results) -> dict[str, Any]
     }
     slope, _, fit = figures.power_law(sample.sales_by_rank)
     return {
-        "model": "ensemble",
+        "model": name_of(results.choice.best),
         **results.evaluation.record(),
-        "ensemble_earns_its_keep": results.earns_its_keep,
-        "lstm_share": (results.ensemble.blend.weights or (1, 0))[1],
+        "candidates": results.candidates.to_dict("records"),
+        "ensemble_earns_its_keep": name_of(results.choice.best) == ENSEMBLE,
+        "lstm_share": results.lstm_share,
+        "rule": asdict(labels.rule),
         "decision": asdict(results.costs) | results.costs.returns(results.evaluation.confusion),
         "labels": {name: float(marks.mean()) for name, marks in labels.rules.items()},
         "rank_sales": {"slope": slope, "r2": fit},
@@ -93,7 +83,8 @@ def _tables(sample: Sample, labels: Labels, results: Results) -> dict[str, pd.Da
     about = sample.products[[sample.key, "launch_week", STAMP, "part", "total_sales", "sales_quartile", "stockouts"]]
     scores = {"probability" if name == MODEL else name: each for name, each in results.evaluation.scores.items()}
     test, profile = results.test, sample.profile
-    cases = [case.counterfactuals.assign(case=name, product=case.product) for name, case in results.cases.items()]
+    explained = results.explanations
+    cases = [case.counterfactuals.assign(case=name, product=case.product) for name, case in explained.cases.items()]
     return {
         "profile": profile[["source_table", "column_name", "source_rows", "missing", "distinct_values"]],
         "labels": about.assign(
@@ -103,10 +94,11 @@ def _tables(sample: Sample, labels: Labels, results: Results) -> dict[str, pd.Da
         "test_predictions": pd.DataFrame(
             {sample.key: test.entities, "as_of": test.stamps, "fad": test.labels, **scores}
         ),
-        "threshold_sweep": results.ensemble.sweep,
+        "candidates": results.candidates,
+        "threshold_sweep": results.sweep[1],
         "classes": class_table(results.evaluation.confusion, "fad", "other").reset_index(),
         "calibration": reliability(test.labels, results.evaluation.scores[MODEL]),
-        "shap": results.shap.abs()
+        "shap": explained.shap.abs()
         .mean()
         .sort_values(ascending=False)
         .rename_axis("feature")
@@ -119,22 +111,25 @@ def _tables(sample: Sample, labels: Labels, results: Results) -> dict[str, pd.Da
 
 
 def _figures(sample: Sample, labels: Labels, results: Results, tables: dict[str, pd.DataFrame]) -> dict[str, Figure]:
-    curves, products = sample.curves, sample.products[sample.key].to_numpy()
-    scorers = {TITLES[name]: results.evaluation.rankings[name] for name in (MODEL, "stack", "lstm", "mllib_logistic")}
-    information = tables["selection"].set_index("feature").head(25)
+    products, explained = sample.products[sample.key].to_numpy(), results.explanations
+    rankings = results.evaluation.rankings
+    shown = [name for name in (MODEL, "logistic_regression", "furthest_fallen_first") if name in rankings]
+    scorers = {results.titles[name]: rankings[name] for name in shown}
     counts = sample.products[[*sample.codes]].nunique().sort_values(ascending=False).loc[lambda each: each > 0]
     drawn = {
         "rank_sales": figures.rank_sales(sample.sales_by_rank),
         "cardinality": bars(counts.to_frame(), "Distinct values", notes=[*map(str, counts)], log=True),
-        "clusters": figures.clusters(labels, curves),
-        "samples": figures.samples(labels, curves, products, sample.source.decision_week),
-        "information": bars(information[["mutual_information"]], "Mutual information", notes=[*information["fate"]]),
+        "clusters": figures.clusters(labels),
+        "samples": figures.samples(labels, products, sample.source.decision_week),
         "precision_recall": shared.precision_recall(scorers, "fads"),
         "calibration": shared.calibration(tables["calibration"]),
-        "sweep": figures.sweep(results.ensemble.sweep, results.ensemble.threshold),
-        "shap": figures.swarm(results.shap, results.inputs),
-        **{f"waterfall_{name}": figures.waterfall(case) for name, case in results.cases.items()},
+        "sweep": figures.sweep(tables["threshold_sweep"], results.evaluation.threshold),
+        "shap": figures.swarm(explained.shap, explained.inputs),
+        **{f"waterfall_{name}": figures.waterfall(case) for name, case in explained.cases.items()},
     }
+    if "selection" in tables:
+        best = tables["selection"].set_index("feature").head(25)
+        drawn["information"] = bars(best[["mutual_information"]], "Mutual information", notes=[*best["fate"]])
     return {name: figure for name, figure in drawn.items() if figure}
 
 
@@ -143,15 +138,13 @@ def _summary(sample: Sample, results: Results, metrics: dict[str, Any]) -> str:
     effect = "saves" if decision["benefit"] >= 0 else "loses"
     lines = [
         f"Saved {sample.source.model}: whether a product is a fad, told after {sample.source.decision_week} weeks.",
-        f"Average precision on {len(results.test):,} later launches, with its 95% interval:",
+        f"Best on validation: {metrics['model']}. Tried: {', '.join(results.candidates['model'].unique())}.",
+        f"On {len(results.test):,} later launches, the AUC and the average precision with their 95% intervals:",
     ]
+    width = max(map(len, results.titles.values())) + 2
     for name, quality in results.evaluation.rankings.items():
-        figure = quality.pr_auc
-        lines.append(f"  {TITLES[name]:<22} {figure.value:.3f}  ({figure.low:.3f} to {figure.high:.3f})")
-    if not results.earns_its_keep:
-        lines.append(
-            "The ensemble does not earn its keep: the test does not show it to be better than all of the others."
-        )
+        both = (f"{own.value:.3f} ({own.low:.3f} to {own.high:.3f})" for own in (quality.roc_auc, quality.pr_auc))
+        lines.append(f"  {results.titles[name]:<{width}} {'   '.join(both)}")
     lines.append(
         f"From a probability of {counts.threshold:.0%} it flags {counts.recall:.0%} of the fads, and "
         f"{counts.precision:.0%} of its flags are right. "

@@ -17,6 +17,7 @@ from lookback.scoring.meaning import built_digests
 from lookback.sql import SPARK
 from lookback.store import queries
 from lookback.store.repo import open_store, retrieve_features
+from lookback.studies.fad.labels import USUAL_WEEKS
 from lookback.tasks.columns import NUMBERS
 from lookback.warehouse import building, dbt
 from lookback.workspace import Workspace, sources
@@ -37,10 +38,13 @@ class Source:
     name: str
     model: str  # the name of its model and report
     decision_week: int
+    curve_weeks: int
 
     @classmethod
-    def open(cls, workspace: Workspace, name: str | None, decision_week: int | None) -> "Source":
-        """Without a name: H&M's files, or else the only source with products. Another week is built, and then holds."""
+    def open(
+        cls, workspace: Workspace, name: str | None, decision_week: int | None, curve_weeks: int | None
+    ) -> "Source":
+        """Without a name: H&M's files, or else the only source with products. Other weeks are built, and then hold."""
         models = (
             node["name"] for node in dbt.manifest(workspace)["nodes"].values() if node["resource_type"] == "model"
         )
@@ -52,13 +56,21 @@ class Source:
                 "For your own orders, pass --product to `lookback add`, then run `lookback build`."
             )
         options = sources.saved_options(workspace)
-        weeks = options.get("decision_weeks", {})
-        if decision_week:
-            if decision_week != weeks.get(chosen + ENDING, USUAL_DECISION_WEEK):
-                weeks |= {chosen + ENDING: decision_week}
-                sources.save_options(workspace, options | {"decision_weeks": weeks})
+        features, curves = chosen + ENDING, f"{chosen}_product_curves"
+        decisions, lengths = options.get("decision_weeks", {}), options.get("curve_weeks", {})
+        earlier = decisions.get(features, USUAL_DECISION_WEEK), lengths.get(curves, USUAL_WEEKS)
+        week, length = decision_week or earlier[0], curve_weeks or earlier[1]
+        if week >= length:
+            raise LookbackError(
+                f"A decision after {week} weeks leaves nothing of a curve of {length} to predict. "
+                "Lower --decision-week, or raise --curve-weeks."
+            )
+        if (week, length) != earlier:
+            changed = {"decision_weeks": decisions | {features: week}, "curve_weeks": lengths | {curves: length}}
+            sources.save_options(workspace, options | changed)
+        if decision_week or curve_weeks:
             building.build(workspace, building.last_as_of(workspace))
-        return cls(workspace, chosen, f"fad_{name}" if name else "fad", weeks.get(chosen + ENDING, USUAL_DECISION_WEEK))
+        return cls(workspace, chosen, f"fad_{name}" if name else "fad", week, length)
 
     @property
     def view(self) -> str:
@@ -67,42 +79,39 @@ class Source:
 
 @dataclass(frozen=True)
 class Sample:
-    """`products` has the features, the curve and the `part` of each eligible product with 26 closed weeks."""
+    """`products` has the features, the curve and the `part` of each eligible product with a whole curve."""
 
     source: Source
     key: str
     features: tuple[str, ...]
-    codes: dict[str, dict[str, int]]  # of the categories' values among the products before the test
+    codes: dict[str, dict[str, int]]  # of the categories' values
     products: pd.DataFrame
     funnel: dict[str, int]
     sales_by_rank: np.ndarray
     profile: pd.DataFrame
     code: dict[str, str]  # the view's digest when the features were retrieved
 
-    @property
-    def curves(self) -> np.ndarray:
-        return np.stack(self.products["curve"].tolist())
-
     def among(self, part: str) -> np.ndarray:
         return (self.products["part"] == part).to_numpy()
 
     def parts(self, labels: np.ndarray) -> list[Rows]:
         """Training, validation and test."""
-        rows = self._rows(labels)
+        rows = self.rows(labels)
         for part, fewest in FEWEST_OF_A_CLASS.items():
             own = labels[self.among(part)]
             if min(own.sum(), (~own).sum()) < fewest:
                 raise LookbackError(
                     f"{own.sum()} of the {len(own)} {part} products of {self.source.name} are fads. The study needs at "
-                    f"least {fewest} fads and {fewest} others there. Load more products, or a longer history."
+                    f"least {fewest} fads and {fewest} others there. Load more products or a longer history, or "
+                    "change the rule's thresholds."
                 )
         return [rows.where(self.among(part)) for part in FEWEST_OF_A_CLASS]
 
     def before_test(self, labels: np.ndarray) -> Rows:
-        """Training, validation and the gap between them: what the final model learns from."""
-        return self._rows(labels).where(self.products["part"].isin(BEFORE_TEST).to_numpy())
+        """Training, validation and the gap between them: what the tested model learns from."""
+        return self.rows(labels).where(self.products["part"].isin(BEFORE_TEST).to_numpy())
 
-    def _rows(self, labels: np.ndarray) -> Rows:
+    def rows(self, labels: np.ndarray) -> Rows:
         return Rows(
             entities=self.products[self.key].to_numpy(),
             stamps=pd.DatetimeIndex(self.products[STAMP]),
@@ -110,6 +119,7 @@ class Sample:
             matrix=Encoding(self.features, self.codes).of_frame(self.products),
             labels=labels.astype(np.int64),
             code=self.code,
+            categories=frozenset(self.codes),
         )
 
 
@@ -129,6 +139,8 @@ def retrieve(source: Source) -> Sample:
     curves = mature.sort(xxhash64(SPARK.name(key))).limit(MOST_PRODUCTS).toArrow().to_pandas()
 
     features = tuple(feature for feature, kind in table.features.items() if kind in (*NUMBERS, "boolean", "string"))
+    if "corrected_curve" not in curves:
+        raise LookbackError(f"{name}_product_curves was built by an older macro. Run `lookback build`.")
     code = built_digests(workspace)
     products = retrieve_features(workspace, curves[[key, STAMP]], source.view, features)
     products = products.merge(curves.drop(columns=STAMP), on=key).sort_values([STAMP, key], ignore_index=True)
@@ -137,14 +149,13 @@ def retrieve(source: Source) -> Sample:
     if len(products) < FEWEST_PRODUCTS:
         raise LookbackError(
             f"The sales of {name} are too thin to learn from. Of {everything:,} products, {len(curves):,} have a "
-            f"visible launch and 26 weeks of history, and {len(products):,} of those have 5 sales in their first "
-            f"{source.decision_week} weeks. The study needs {FEWEST_PRODUCTS}. Load the sales of all customers, or a "
-            "longer history."
+            f"visible launch and {source.curve_weeks} weeks of history, and {len(products):,} of those have 5 sales in "
+            f"their first {source.decision_week} weeks. The study needs {FEWEST_PRODUCTS}. Load the sales of all "
+            "customers, or a longer history."
         )
     products = products.assign(part=split_by_launch(products[STAMP], products["known_at"]))
-    before_test = products[products["part"].isin(BEFORE_TEST)]
     codes = {
-        feature: {value: code for code, value in enumerate(sorted(before_test[feature].dropna().unique()))}
+        feature: {value: code for code, value in enumerate(sorted(products[feature].dropna().unique()))}
         for feature in features
         if table.features[feature] == "string"
     }
@@ -171,7 +182,7 @@ def split_by_launch(decided: pd.Series, known: pd.Series) -> np.ndarray:
         raise LookbackError(
             f"There is too little history. A label is known {wait:.0f} weeks after the decision, so that long a gap "
             "comes before validation and another before the test, and too few products were launched before them. "
-            "Load about two years or more."
+            "Load about four times that, or set a shorter --curve-weeks."
         )
     parts = {"test": test, "validation": validation, "training": training, "first gap": before_test}
     return np.select(list(parts.values()), list(parts), "second gap")

@@ -1,6 +1,5 @@
 """Which features the trees get. Nothing here is given the rows that judge them."""
 
-from collections.abc import Mapping, Sized
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -27,7 +26,6 @@ class Selection:
 
 def select(
     rows: Rows,
-    categories: Mapping[str, Sized],
     seed: int,
     *,
     least_information: float,
@@ -35,7 +33,7 @@ def select(
     most: int,
 ) -> Selection:
     """By mutual information, then by correlation, then by recursive elimination."""
-    encoding, inputs = _encoded(rows, categories, seed)
+    encoding, inputs = _encoded(rows, seed)
     names = pd.Index(rows.features)[encoding.columns]
     information = pd.Series(mutual_info_classif(inputs, rows.labels, random_state=seed), names)
     informative = names[information >= least_information]
@@ -57,15 +55,15 @@ def select(
     return Selection(chosen, inputs[:, at], table.sort_values("mutual_information", ascending=False, kind="stable"))
 
 
-def _encoded(rows: Rows, categories: Mapping[str, Sized], seed: int) -> tuple[Encoded, np.ndarray]:
+def _encoded(rows: Rows, seed: int) -> tuple[Encoded, np.ndarray]:
     """A null becomes the median. A category becomes its smoothed share of fads, as its code is no quantity."""
-    known = varying(rows.matrix, range(len(rows.features)))
+    known = varying(rows.matrix, [*map(rows.features.index, rows.used)])
     fill, tables, crossed = [], [], {}
     for i, (column, values) in enumerate(known.items()):
-        if rows.features[column] in categories:
+        if rows.features[column] in rows.categories:
             encoder = TargetEncoder(smooth=20, cv=StratifiedKFold(5, shuffle=True, random_state=seed))
             crossed[i] = encoder.fit_transform(rows.matrix[:, [column]], rows.labels).ravel()
-            codes = np.arange(len(categories[rows.features[column]]), dtype=float)  # some are only in later rows
+            codes = np.arange(values.max() + 1)
             tables.append(encoder.transform(codes[:, None]).ravel())
             fill.append(rows.labels.mean())
         else:

@@ -3,8 +3,7 @@
 That learner weighs their log-odds, so the stack is one sum of trees: it is saved as such, and has exact SHAP values.
 """
 
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Mapping
 from typing import Any
 
 import lightgbm
@@ -18,7 +17,7 @@ from lookback.modelling.predictors import Predictor
 from lookback.modelling.rows import Rows
 from lookback.modelling.tree_import import from_lightgbm, from_xgboost
 from lookback.modelling.trees import Trees
-from lookback.studies.fad.selection import LIGHTGBM_REPEATS, Selection
+from lookback.studies.fad.selection import LIGHTGBM_REPEATS, Selection, select
 
 MOST_TREES, PATIENCE = 500, 50
 STOPPING_SHARE = 0.15
@@ -26,22 +25,14 @@ STOPPING_SHARE = 0.15
 Booster = lightgbm.Booster | xgboost.Booster
 
 
-@dataclass(frozen=True)
-class Stack:
-    members: dict[str, Predictor]  # each library's folds, averaged in log-odds
-    predictor: Predictor
-
-    def shap(self, matrix: np.ndarray) -> np.ndarray:
-        """Rows x inputs, and then the base value. A row adds up to the stack's log-odds."""
-        trees = self.predictor.margin
-        assert isinstance(trees, Trees)
-        values = trees.contributions(self.predictor.preprocessing(matrix))
-        return np.column_stack([values, np.full(len(matrix), trees.base_value)])
+def procedure(selection: Mapping[str, Any], **settings: Any) -> Callable[[Rows, int], Predictor]:
+    """For a learner: each fit selects its features from its own rows, and then stacks."""
+    return lambda rows, seed: stack(rows, select(rows, seed, **selection), seed, **settings)
 
 
 def stack(
     rows: Rows, selection: Selection, seed: int, *, folds: int, light: Mapping[str, Any], extreme: Mapping[str, Any]
-) -> Stack:
+) -> Predictor:
     """In each fold, SMOTE sees only the rows that are learned from, and rows of their own decide when to stop."""
     inputs, labels = selection.inputs, rows.labels
     fitted: dict[str, list[Booster]] = {"lightgbm": [], "xgboost": []}
@@ -55,15 +46,13 @@ def stack(
             unseen[scored, i] = _margin(booster, inputs[scored])
     meta = LogisticRegression().fit(unseen, labels)
 
-    def predictor(weighted: Sequence[tuple[float, Booster]], intercept: float = 0) -> Predictor:
-        trees = Trees.summed([_trees(booster).scaled(weight) for weight, booster in weighted], intercept)
-        return Predictor.of(selection.encoding, trees, "logit", weights=trees.importances(), columns=len(rows.features))
-
-    members = {name: predictor([(1 / folds, each) for each in own]) for name, own in fitted.items()}
     weighted = [
-        (weight / folds, each) for weight, own in zip(meta.coef_[0], fitted.values(), strict=True) for each in own
+        _trees(booster).scaled(weight / folds)
+        for weight, boosters in zip(meta.coef_[0], fitted.values(), strict=True)
+        for booster in boosters
     ]
-    return Stack(members, predictor(weighted, meta.intercept_[0]))
+    trees = Trees.summed(weighted, meta.intercept_[0])
+    return Predictor.of(selection.encoding, trees, "logit", weights=trees.importances(), columns=len(rows.features))
 
 
 def _fit_both(learn: Any, stop: Any, light: dict[str, Any], extreme: dict[str, Any]) -> tuple[Booster, Booster]:
