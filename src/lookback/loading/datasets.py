@@ -26,7 +26,8 @@ def load(
         for table in (table for table in known if table.name in chosen):
             files, only = chosen[table.name], table.kinds if table.declared_only else None
             with step(f"Reading {files[0].name if len(files) == 1 else f'{len(files)} files of {table.dataset}'}"):
-                upload = stack.enter_context(raw.open_files(workspace, files, spelling, only))
+                spelt = replace(spelling, sheet=spelling.sheet or table.sheet)
+                upload = stack.enter_context(raw.open_files(workspace, files, spelt, only))
                 drafts.append(_prepare(upload, table, insisting))
         raw.publish(workspace, drafts)
 

@@ -267,6 +267,55 @@ def _anonymous_insurer(p: pd.DataFrame) -> Files:
     return {"Insurance_Churn_ParticipantsData/Train.csv": _laid_out(f"{header},labels", **columns, labels=p.churn)}
 
 
+def _powerco(p: pd.DataFrame) -> Files:
+    table = {
+        "id": p.id.map("c{:031x}".format),
+        "channel_sales": np.where(p.id % 4 == 0, "MISSING", "simulated"),
+        "cons_12m": p.activity * 1200,
+        "cons_last_month": p.activity * 100,
+        "has_gas": np.where(p.services > 1, "t", "f"),
+        "imp_cons": p.bill,
+        "nb_prod_act": p.services,
+        "num_years_antig": (p.months / 12).round().astype(int),
+        "churn": p.churn,
+    }
+    return {"powerco_clients.csv": pd.DataFrame(table)}
+
+
+def _iranian(p: pd.DataFrame) -> Files:
+    table = {
+        "Call  Failure": p.complaints * 2,
+        "Complains": (p.complaints > 2) * 1,
+        "Subscription  Length": p.months,
+        "Charge  Amount": (p.bill // 12).astype(int),
+        "Seconds of Use": p.activity * 60,
+        "Frequency of use": p.activity,
+        "Frequency of SMS": p.activity // 2,
+        "Tariff Plan": 1 + p.contract,
+        "Age": p.age,
+        "Customer Value": (p.bill * p.activity).round(2),
+        "Churn": p.churn,
+    }
+    return {"Customer Churn.csv": pd.DataFrame(table)}
+
+
+def _workbook(p: pd.DataFrame) -> Files:
+    """Its sheet of customers, as CSV."""
+    table = {
+        "CustomerID": 50_000 + p.id,
+        "Churn": p.churn,
+        "Tenure": p.months.where(p.id % 20 > 0),
+        "Gender": p.gender,
+        "HourSpendOnApp": p.activity // 6,
+        "NumberOfDeviceRegistered": p.services,
+        "Complain": (p.complaints > 2) * 1,
+        "OrderCount": p.activity,
+        "DaySinceLastOrder": p.idle_days,
+        "CashbackAmount": p.bill,
+    }
+    return {"E Commerce Dataset.csv": pd.DataFrame(table)}
+
+
 ABRIDGED: dict[str, Callable[[pd.DataFrame], Files]] = {
     "telco_ibm": _telco_ibm,
     "telco_orange": _telco_orange,
@@ -282,4 +331,7 @@ LAYOUTS = ABRIDGED | {
     "subscription_kkbox": _kkbox,
     "insurance_auto": _auto_insurance,
     "insurance_k123vinod": _anonymous_insurer,
+    "energy_powerco": _powerco,
+    "telco_iranian": _iranian,
+    "ecommerce_workbook": _workbook,
 }

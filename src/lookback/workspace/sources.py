@@ -26,6 +26,7 @@ class KnownTable:
     optional: bool
     many_files: bool
     declared_only: bool
+    sheet: str | None  # of a workbook
     kinds: dict[str, str]
     words: dict[str, dict[str, int]]
 
@@ -79,6 +80,7 @@ def _known(source: dict[str, Any], table: dict[str, Any], folder: str | None) ->
         name=table["identifier"],
         files=tuple(meta["files"]),
         optional=meta.get("optional", False),
+        sheet=meta.get("sheet"),
         many_files=meta.get("many_files", False),
         declared_only=meta.get("declared_only", False),
         kinds={column["name"]: column["data_type"] for column in columns},
