@@ -1,4 +1,4 @@
-"""The twelve datasets in their layouts, with simulated customers, and the study on three of them."""
+"""The fifteen datasets in their layouts, with simulated customers, and the study on three of them."""
 
 import json
 import zipfile

@@ -37,7 +37,7 @@ def churn(
     dataset: Annotated[list[str] | None, Option(metavar="NAME", help="Only this one. Can be repeated.")] = None,
     seed: Seed = 0,
 ) -> None:
-    """The twelve datasets of the transfer study."""
+    """The fifteen datasets of the transfer study."""
     from lookback.simulate import churn
 
     console.print(f"Wrote {churn.write(out, customers, seed, dataset or ())} simulated churn datasets to {out}.")

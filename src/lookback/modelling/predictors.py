@@ -1,7 +1,7 @@
 """Fitted models as plain arrays, which predict without Spark."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal
 
 import numpy as np
@@ -105,6 +105,17 @@ class Average:
     @property
     def importances(self) -> np.ndarray:
         return self._mean([member.importances for member in self.members])
+
+    def discounted(self, factors: np.ndarray) -> "Average":
+        """With the coefficients of each column of the matrix multiplied by its factor. Trees stay as they are."""
+
+        def of_member(member: Predictor) -> Predictor:
+            if not isinstance(line := member.margin, Linear):
+                return member
+            coefficients = line.coefficients * factors[member.preprocessing.sources]
+            return replace(member, margin=replace(line, coefficients=coefficients))
+
+        return replace(self, members=tuple(map(of_member, self.members)))
 
     def _mean(self, values: list[np.ndarray]) -> np.ndarray:
         if self.weights is None:

@@ -79,6 +79,7 @@ class Ranked:
 
     columns: np.ndarray
     whiten: bool = False
+    bends: np.ndarray | None = None  # of each column. Above 0 its highest values count for more, and below its lowest
 
     def __call__(self, matrix: np.ndarray) -> np.ndarray:
         from scipy.stats import rankdata  # slow to import, and serving does not need it
@@ -87,6 +88,8 @@ class Ranked:
         known = np.isfinite(values)
         places = rankdata(np.where(known, values, np.inf), axis=0)
         ranks = np.where(known, (places - 0.5) / known.sum(axis=0).clip(min=1) - 0.5, 0)
+        if self.bends is not None:
+            return bent(ranks, self.bends)
         if not self.whiten:
             return ranks
         variances, axes = np.linalg.eigh(ranks.T @ ranks / len(ranks) / RANK_VARIANCE + np.eye(len(self.columns)))
@@ -158,6 +161,10 @@ def standardized(matrix: np.ndarray, columns: Sequence[int]) -> Standardized:
     statistics = (median, low, high, logs.mean(axis=0), logs.std(axis=0))
     fill, low, high, centre, scale = (each[varies] for each in statistics)
     return Standardized(chosen[varies], fill, low, high, centre, scale, flagged)
+
+
+def bent(ranks: np.ndarray, bends: np.ndarray) -> np.ndarray:
+    return np.expm1(bends * ranks) / bends
 
 
 def _signed_log(values: np.ndarray) -> np.ndarray:

@@ -1,5 +1,6 @@
 """The ranked list of a model that was learned on other businesses, and scores one table as a whole."""
 
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -29,6 +30,9 @@ def scores(workspace: Workspace, model: SavedModel, on: str | None, *, reasons: 
             f"Say whom to rank: pass --on with a file that has {card.entity} and any of {', '.join(card.features)}."
         )
     table = _from_file(workspace, card, Path(on)) if Path(on).exists() else _from_store(workspace, card, on)
+    if not Path(on).exists() and model.classifier and (proxies := card.parameters.get("proxies", {}).get(on)):
+        factors = np.where(np.isin(card.features, proxies), card.parameters["proxy_weight"], 1)
+        model = replace(model, classifier=model.classifier.discounted(factors))
     matrix = _within_bounds(card, table)
     varies = [
         name for name, values in zip(card.features, matrix.T, strict=True) if len(set(values[~np.isnan(values)])) > 1

@@ -1,8 +1,8 @@
-"""Simulated customers in the layouts of the transfer study's twelve datasets.
+"""Simulated customers in the layouts of the transfer study's fifteen datasets.
 
 The planted truth is the same in all: the odds of leaving fall with tenure, activity and a long contract, and rise with
 complaints and idle days. Each layout shows some of those traits under its own names and units. Columns that the study
-does not read hold filler, and the layouts in `churn_layouts.ABRIDGED` may leave them out.
+does not read hold filler, and the layouts of files whose real rows were at hand may leave them out.
 """
 
 from collections.abc import Collection

@@ -316,7 +316,7 @@ def _workbook(p: pd.DataFrame) -> Files:
     return {"E Commerce Dataset.csv": pd.DataFrame(table)}
 
 
-ABRIDGED: dict[str, Callable[[pd.DataFrame], Files]] = {
+LAYOUTS: dict[str, Callable[[pd.DataFrame], Files]] = {
     "telco_ibm": _telco_ibm,
     "telco_orange": _telco_orange,
     "cell2cell_train_holdout": _cell2cell,
@@ -324,8 +324,6 @@ ABRIDGED: dict[str, Callable[[pd.DataFrame], Files]] = {
     "bank_creditcard": _credit_card,
     "ecommerce_dhairyajeet": _dhairyajeet,
     "subscription_generic": _subscription,
-}
-LAYOUTS = ABRIDGED | {
     "ecommerce_rees46": _rees46,
     "ecommerce_shriyash_large": _shriyash,
     "subscription_kkbox": _kkbox,

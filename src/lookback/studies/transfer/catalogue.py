@@ -10,6 +10,10 @@ from lookback.warehouse import dbt
 from lookback.workspace import Workspace
 
 VIEW = "transfer_features"
+ASK_INSTEAD = (
+    "For a model of one table, on all its columns, run `lookback add FILE --name NAME --static` and "
+    "`lookback ask TASK --on NAME --predict COLUMN`."
+)
 
 
 @dataclass(frozen=True)
@@ -37,7 +41,9 @@ class Catalogue:
     def open(cls, workspace: Workspace) -> "Catalogue":
         manifest = dbt.manifest(workspace)
         if (view := manifest["nodes"].get(f"model.lookback.{VIEW}")) is None:
-            raise LookbackError("No churn dataset has been built. Run `lookback load` on some, then `lookback build`.")
+            raise LookbackError(
+                f"No churn dataset has been built. Run `lookback load` on some, then `lookback build`. {ASK_INSTEAD}"
+            )
         columns = {
             name: {"description": each["description"], **each["config"]["meta"]}
             for name, each in view["columns"].items()

@@ -77,7 +77,7 @@ def run(fitter: Fitter, methods: Mapping[str, Method], experiments: Sequence[Exp
 def calibrated(fit: Fit, sources: Sequence[Customers], balanced: bool = True) -> tuple[Calibration, float]:
     """From the sources' validation rows: the calibration, and the mean of their AUCs."""
     held = [each.among("validation") for each in sources]
-    scores = [fit.model(each.rows.matrix)[at] for each, at in zip(sources, held, strict=True)]
+    scores = [fit.scores(each)[at] for each, at in zip(sources, held, strict=True)]
     labels = [each.rows.labels[at] for each, at in zip(sources, held, strict=True)]
     weights = equal_shares(np.repeat(np.arange(len(sources)), [*map(len, labels)])) if balanced else None
     auc = np.mean([Ranking.of(*pair).roc_auc() for pair in zip(labels, scores, strict=True)])
@@ -86,7 +86,7 @@ def calibrated(fit: Fit, sources: Sequence[Customers], balanced: bool = True) ->
 
 def _judged(experiment: Experiment, fit: Fit) -> list[dict[str, Any]]:
     calibration, validation_auc = calibrated(fit, experiment.sources, experiment.balanced)
-    scores = {each: fit.model(each.rows.matrix) for each in experiment.targets}
+    scores = {each: fit.scores(each) for each in experiment.targets}
     training, _ = experiment.training
     about = {
         "choice": fit.choice,

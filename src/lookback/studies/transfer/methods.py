@@ -10,6 +10,7 @@ from lookback.modelling.learners import Learner
 from lookback.modelling.predictors import Average, Linear, Predictor
 from lookback.modelling.preprocessing import Filled
 from lookback.studies.transfer.protocols import Experiment
+from lookback.studies.transfer.sample import Customers
 
 
 @dataclass(frozen=True)
@@ -19,6 +20,11 @@ class Fit:
     model: Average
     choice: str | None = None
     candidates: Mapping[str, float] = field(default_factory=dict)
+    proxy_weight: float = 1  # of a column that only stands in for its concept in the dataset that is scored
+
+    def scores(self, customers: Customers) -> np.ndarray:
+        proxies = [name in customers.dataset.proxies for name in customers.rows.features]
+        return self.model.discounted(np.where(proxies, self.proxy_weight, 1))(customers.rows.matrix)
 
 
 Method = Callable[[Fitter, Experiment], Callable[[], Fit]]

@@ -87,6 +87,7 @@ def _model(sample: Sample, outcomes: Outcomes, fit: Fit, seed: int) -> SavedMode
     held_out = outcomes.by_dataset.query(f"experiment == '{DATASET_OUT}' and model == '{PORTABLE}'")
     numbers = sample.catalogue.numbers
     bounds = sample.catalogue.ontology.reindex(index=numbers, columns=["least", "most"])
+    proxies = {name: list(dataset.proxies) for name, dataset in sample.catalogue.datasets.items()}
     card = Card(
         name=NAME,
         view=VIEW,
@@ -94,7 +95,13 @@ def _model(sample: Sample, outcomes: Outcomes, fit: Fit, seed: int) -> SavedMode
         features=tuple(numbers),
         eligibility=(),
         data_range={each.dataset.name: len(each.rows) for each in sample.customers},
-        parameters={"seed": seed, "choice": fit.choice, "bounds": bounds.to_dict("index")},
+        parameters={
+            "seed": seed,
+            "choice": fit.choice,
+            "bounds": bounds.to_dict("index"),
+            "proxy_weight": fit.proxy_weight,
+            "proxies": proxies,
+        },
         metrics={"held_out_roc_auc": dict(zip(held_out["target_dataset"], held_out["roc_auc"], strict=True))},
     )
     return SavedModel(card, fit.model, calibrated(fit, sample.customers)[0])

@@ -5,7 +5,7 @@ percentiles, which are taken inside each dataset: the target's too, from its unl
 """
 
 from collections.abc import Callable, Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from functools import cache
 
 import numpy as np
@@ -13,7 +13,7 @@ import numpy as np
 from lookback.modelling.fitting import Fitter
 from lookback.modelling.learners import Learner
 from lookback.modelling.predictors import Average, Linear, Predictor
-from lookback.modelling.preprocessing import Ranked
+from lookback.modelling.preprocessing import Ranked, bent
 from lookback.modelling.ranking import Ranking
 from lookback.modelling.rows import Rows
 from lookback.studies.transfer.catalogue import Catalogue
@@ -23,14 +23,41 @@ from lookback.studies.transfer.sample import Customers
 
 ROWS_OF_A_SOURCE = 5000  # plenty for 13 coefficients
 AGREEMENT = 0.75
+PROXY_WEIGHT = 0.5
+SOURCES_WORTH_THE_ONTOLOGY = 3  # its suggested signs count as much as so many datasets
+BEND = 2  # one bad sign is enough to leave for, so the risky end of a feature says more than the safe end
 
 Sources = tuple[Customers, ...]
 Line = Callable[[], np.ndarray]  # waits for coefficients
 
 
+@dataclass(frozen=True)
+class Form:
+    """One way to make a model of the sources' coefficients."""
+
+    line: Line
+    whiten: bool = False
+    bent: bool = False
+    proxy_weight: float = 1
+
+    @property
+    def bends(self) -> np.ndarray:
+        return np.where(self.line() < 0, -BEND, BEND).astype(float)
+
+    def fit(self, width: int) -> Fit:
+        """For a matrix of this width."""
+        coefficients = self.line()
+        ranked = Ranked(np.arange(len(coefficients)), self.whiten, self.bends if self.bent else None)
+        predictor = Predictor.of(
+            ranked, Linear(coefficients, 0.0), "logit", weights=np.abs(coefficients), columns=width
+        )
+        return Fit(Average((predictor,)), proxy_weight=self.proxy_weight)
+
+
 class Portable:
     def __init__(self, catalogue: Catalogue, on_ranks: Learner, with_own_labels: Sequence[Learner]) -> None:
         self._on_ranks, self._with_own_labels = on_ranks, with_own_labels
+        self._numbers = catalogue.numbers
         self._columns = np.arange(len(catalogue.numbers))
         suggested = catalogue.ontology.loc[catalogue.numbers, "churn_is"]
         self._signs = suggested.map({"higher": 1, "lower": -1}).fillna(0).to_numpy()
@@ -50,19 +77,12 @@ class Portable:
 
         def finish() -> Fit:
             aucs = {
-                name: float(np.mean([self._auc(held, *own[name]) for held, own in inner.items()]))
+                name: float(np.mean([self._auc(held, own[name]) for held, own in inner.items()]))
                 for name in final
                 if inner
             }
             choice = max(aucs, key=aucs.__getitem__, default=next(iter(final)))
-            line, whiten = final[choice]
-            weights = np.bincount(self._columns, np.abs(line()), len(sources[0].rows.features))
-            ranked = Ranked(self._columns, whiten)
-            return Fit(
-                Average((Predictor(ranked, Linear(line(), 0.0), "logit", weights / (weights.sum() or 1)),)),
-                choice,
-                aucs,
-            )
+            return replace(final[choice].fit(len(sources[0].rows.features)), choice=choice, candidates=aucs)
 
         return finish
 
@@ -84,8 +104,7 @@ class Portable:
 
         return finish
 
-    def _candidates(self, fitter: Fitter, sources: Sources) -> dict[str, tuple[Line, bool]]:
-        """Each one's coefficients, and whether they are for whitened ranks."""
+    def _candidates(self, fitter: Fitter, sources: Sources) -> dict[str, Form]:
         plain, whitened = ([self._line(fitter, (each,), whiten) for each in sources] for whiten in (False, True))
 
         def mean(lines: list[Line]) -> np.ndarray:
@@ -99,13 +118,25 @@ class Portable:
                 (signs * np.sign(mean(plain)) > 0).sum(axis=0) >= AGREEMENT * np.abs(signs).sum(axis=0)
             )
 
+        def with_ontology() -> np.ndarray:
+            lines = np.array([line() for line in plain])
+            weights = (lines != 0) * np.array([self._trust(source, PROXY_WEIGHT) for source in sources])
+            total, count = (lines * weights).sum(axis=0), weights.sum(axis=0)
+            usual_size = np.abs(total / np.where(count > 0, count, 1)).mean()
+            suggested = SOURCES_WORTH_THE_ONTOLOGY * usual_size * self._signs
+            return (total + suggested) / (count + SOURCES_WORTH_THE_ONTOLOGY)
+
         return {
-            "mean of sources": (lambda: mean(plain), False),
-            "signs that agree": (agreeing, False),
-            "signs as the ontology suggests": (lambda: mean(plain) * (mean(plain) * self._signs >= 0), False),
-            "CORAL": (lambda: mean(whitened), True),
-            "pooled sources": (self._line(fitter, sources, False), False),
+            "sources and ontology": Form(with_ontology, bent=True, proxy_weight=PROXY_WEIGHT),
+            "mean of sources": Form(lambda: mean(plain)),
+            "signs that agree": Form(agreeing),
+            "signs as the ontology suggests": Form(lambda: mean(plain) * (mean(plain) * self._signs >= 0)),
+            "CORAL": Form(lambda: mean(whitened), whiten=True),
+            "pooled sources": Form(self._line(fitter, sources, False)),
         }
+
+    def _trust(self, customers: Customers, proxy_weight: float) -> np.ndarray:
+        return np.where([name in customers.dataset.proxies for name in self._numbers], proxy_weight, 1)
 
     def _start_line(self, fitter: Fitter, sources: Sources, whiten: bool) -> Line:
         rows, weights = weighted([self._ranked_rows(source, whiten) for source in sources])
@@ -127,5 +158,9 @@ class Portable:
         by_class = [free[rows.labels[free] == label][: ROWS_OF_A_SOURCE // 2] for label in (0, 1)]
         return rows.where(np.concatenate(by_class))
 
-    def _auc(self, held: Customers, line: Line, whiten: bool) -> float:
-        return Ranking.of(held.rows.labels, Linear(line(), 0.0)(self._ranks(held, whiten))).roc_auc()
+    def _auc(self, held: Customers, form: Form) -> float:
+        """As the form's fit would score them, from ranks that are worked out once."""
+        coefficients, ranks = form.line(), self._ranks(held, form.whiten)
+        inputs = bent(ranks, form.bends) if form.bent else ranks
+        line = Linear(coefficients * self._trust(held, form.proxy_weight), 0.0)
+        return Ranking.of(held.rows.labels, line(inputs)).roc_auc()

@@ -6,6 +6,7 @@ from typing import Any
 import pandas as pd
 
 from lookback.studies.transfer.analysis import MEANS, PRIOR
+from lookback.studies.transfer.catalogue import ASK_INSTEAD
 from lookback.studies.transfer.evaluation import Outcomes
 from lookback.studies.transfer.protocols import DATASET_OUT, TITLES, WITHIN
 from lookback.studies.transfer.sample import Sample
@@ -31,6 +32,8 @@ def metrics_of(sample: Sample, outcomes: Outcomes, tables: Mapping[str, pd.DataF
 
 def findings(metrics: Mapping[str, Any], tables: Mapping[str, pd.DataFrame]) -> Iterator[str]:
     titles = tables["dataset_registry"].set_index("dataset_id")["title"]
+    if len(metrics["datasets"]) == 1:
+        yield f"With one dataset there is nothing to transfer, and it is cut down to the ontology. {ASK_INSTEAD}"
     for model, aucs in metrics["roc_auc"].items():
         within, unseen = aucs.get(WITHIN), aucs.get(DATASET_OUT)
         if model == PRIOR or pd.isna(within):
