@@ -66,7 +66,8 @@ def measure(work: Callable[..., Outcome], workspace: Workspace, *arguments: Any,
         result = pool.submit(work, workspace, *arguments)
         while not wait([result], timeout=0.25).done:
             with suppress(psutil.Error):
-                processes = [worker, *worker.children(recursive=True), *shared]
+                processes = [worker, *shared]
+                processes += [child for process in processes for child in process.children(recursive=True)]
                 peak = max(peak, sum(process.memory_info().rss for process in processes))
         outcome = result.result()
     # At once, so that a later failure loses no figure.

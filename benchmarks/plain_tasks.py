@@ -71,7 +71,7 @@ def events(
     objective = "binary" if target == "any" else "tweedie" if columns.amount else "poisson"
     parameters = FOR_EVENTS | {"objective": objective, "tweedie_variance_power": 1.3}
     dataset = lightgbm.Dataset(train, labels, params=parameters)
-    trees = _trees_by_time(parameters, dataset, rows["as_of"], horizon_days)
+    trees = trees_by_time(parameters, dataset, rows["as_of"], horizon_days)
     return np.asarray(lightgbm.train(parameters, dataset, trees).predict(test))
 
 
@@ -205,7 +205,7 @@ def _features(connection: duckdb.DuckDBPyConnection, rows: pd.DataFrame, horizon
     return features.astype("float32")
 
 
-def _trees_by_time(parameters: dict[str, Any], dataset: lightgbm.Dataset, as_of: pd.Series, horizon_days: int) -> int:
+def trees_by_time(parameters: dict[str, Any], dataset: lightgbm.Dataset, as_of: pd.Series, horizon_days: int) -> int:
     """Stop early on the latest dates. The earlier ones keep a horizon's distance, if the history is long enough."""
     dates = as_of.drop_duplicates()
     first_held_out = dates.iloc[-min(STOPPING_DATES, max(1, len(dates) // 4))]

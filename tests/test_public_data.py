@@ -3,6 +3,7 @@
 import pandas as pd
 import pytest
 
+from lookback.loading import raw
 from lookback.store.repo import open_store
 
 
@@ -28,6 +29,13 @@ def test_online_retail(workspace, cli, shared_data, forget):
     found = open_store(workspace).get_online_features(features, {"customer_id": list(sales.index)}).to_df()
     assert list(found.sales_13w) == pytest.approx(list(sales), abs=1e-6)
     assert list(found.recency_days) == pytest.approx(list((stamp - last).dt.days), nan_ok=True)
+
+
+def test_the_real_tables_of_the_transfer_study_load(cli, shared_data, monkeypatch):
+    monkeypatch.setattr(raw, "publish", lambda *_: None)
+    said = cli("load", shared_data / "tables").ok().output
+    for rows, dataset in {"5,630": "ecommerce_workbook", "14,606": "energy_powerco", "3,150": "telco_iranian"}.items():
+        assert f"Loaded {rows} rows into raw.{dataset}" in said
 
 
 @pytest.mark.slow

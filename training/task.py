@@ -6,7 +6,7 @@ from typing import Annotated, Any
 
 import typer
 
-from lookback.modelling.candidates import DEFAULT, learners_for
+from lookback.modelling.candidates import DEFAULT, for_all_rows, learners_for
 from lookback.modelling.fitting import Fitter
 from lookback.modelling.ranking import Offer
 from lookback.modelling.selection import Choice, choose, refit
@@ -31,9 +31,12 @@ def train(
     success_rate: float = 0.2,
     without: Sequence[str] = (),
     confirm: Sequence[str] = (),
+    distributed: bool = False,
     seed: int = 0,
 ) -> Trained:
     task = task.overruled(without=without, confirmed=confirm)
+    if distributed:  # this process then holds a sample of each part, and every fit learns from the whole part
+        task, wanted = task.distributed(), for_all_rows(wanted)
     periods = backtesting.periods(task, backtest)
     with step("Retrieving features and labels"):
         dataset = task.dataset(test_from)
@@ -44,7 +47,7 @@ def train(
         return choose(fitter, rows.folds(seed), candidates, without=rows.calendar)
 
     with Fitter.of(task.workspace, learners_for(wanted, dataset.train_rows), seed) as fitter:
-        with step(f"Choosing a model on {len(dataset.before_test):,} rows"):
+        with step(f"Choosing a model on {dataset.before_test.total:,} rows"):
             choice = chosen(dataset)
             gains = source_gains(fitter, dataset, choice)
         tested, deployed = refit(fitter, choice, dataset.before_test, dataset.known)
@@ -66,6 +69,9 @@ def main(
     success_rate: options.SuccessRate = 0.2,
     without: options.Without = None,
     confirm: options.Confirm = None,
+    distributed: Annotated[
+        bool, typer.Option("--distributed", help="Retrieve in Spark, and fit MLlib on all rows and all cores.")
+    ] = False,
     seed: options.Seed = 0,
 ) -> None:
     """Answer a task's question, test that on rows that it has not seen, and write a report and a model."""
@@ -73,7 +79,7 @@ def main(
     money = {"cost": cost, "value": value, "success_rate": success_rate}
     columns = {"without": without or (), "confirm": confirm or ()}
     trained = Task.open(task).train(
-        *learner or (), test_from=first_day, backtest=backtest, seed=seed, **money, **columns
+        *learner or (), test_from=first_day, backtest=backtest, distributed=distributed, seed=seed, **money, **columns
     )
     console.print(trained.summary)
 

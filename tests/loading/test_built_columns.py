@@ -50,6 +50,7 @@ def built(workspace, cli, forget, tmp_path_factory):
     (folder / "later.csv").write_text("Who,At,Paid,Score,Tries,Item,Amount\nz,2020-05-20,1,1,1,01,junk\n")
     options = ["--entity", "Who", "--time", "At", "--amount", "Paid", "--timezone", ZONE, "--grain", "month"]
     options += ["--measure", "Score", "--measure", "per_try=(Score + 1) / (Tries - 1)"]
+    options += ["--measure", "retried=Tries > 1 and Score != 3"]
     cli("add", folder / "first.csv", "--name", "exams", *options, "--join", f"{folder}/items.csv:Item").ok()
     cli("add", folder / "people.csv", "--name", "people", "--static", "--entity", "Who").ok()
     cli("build").ok()
@@ -77,6 +78,13 @@ def test_the_staging_model_has_every_column_typed(built, spark):
     assert [staged[name][-1] for name in ("amount_2", "gift", "department")] == [None, None, "FUEL"]
 
 
+@pytest.mark.parametrize("measure", ["Tries > 1", "Tries = 1"])
+def test_a_condition_needs_a_name(cli, tmp_path, measure):
+    EVENTS.to_csv(tmp_path / "first.csv", index=False)
+    options = ["--name", "unnamed", "--entity", "Who", "--time", "At", "--measure", measure]
+    assert "needs a name" in cli("add", tmp_path / "first.csv", *options).refusal()
+
+
 def test_junk_in_a_later_file_is_named_and_the_build_continues(built):
     said, outcome = built
     assert "'Amount' has 1 values that are no plain number, such as 'junk'" in said
@@ -88,6 +96,8 @@ def test_measures_and_habits_equal_those_of_pandas(built, workspace):
     events = EVENTS.assign(
         score=EVENTS["Score"], per_try=(EVENTS["Score"] + 1) / (EVENTS["Tries"] - 1).replace(0, np.nan)
     )
+    tries, score = (EVENTS[name].astype("Float64") for name in ("Tries", "Score"))  # with SQL's logic of null
+    events["retried"] = ((tries > 1) & (score != 3)).astype("Float64").astype(float)
     for stamp in pd.date_range("2019-03-01", "2020-05-20", freq="17D"):
         for who, own in events[events["At"] < stamp].groupby("Who"):
 
@@ -102,7 +112,7 @@ def test_measures_and_habits_equal_those_of_pandas(built, workspace):
                 "orders_lifetime": (own["Paid"] > 0).sum(),
                 "sales_decayed_rate_1m": (own["Paid"] * 0.5 ** (days / 30.4375)).sum() * (1 - 0.5 ** (1 / 30.4375)),
             }
-            for name in ("score", "per_try"):
+            for name in ("score", "per_try", "retried"):
                 known = window[name].dropna()
                 expected |= {f"{name}_{how}_3m": known.agg(how) for how in ("sum", "count", "mean", "min", "max")}
                 expected[f"{name}_last_3m"] = known.iloc[-1] if len(known) else np.nan

@@ -14,8 +14,9 @@ from scipy.stats import zscore
 from sklearn.metrics import adjusted_rand_score, average_precision_score, precision_score, recall_score
 
 from lookback.modelling.lstm import Lstm
+from lookback.modelling.saved import SavedModel
 from lookback.scoring.online import Scorer
-from lookback.studies.fad import boosting, kshape, labels, network, outputs, sample, selection
+from lookback.studies.fad import kshape, labels, network, outputs, sample, selection, stacked_trees
 
 IDS = {"article_id": str}
 
@@ -47,6 +48,12 @@ def table(report, name):
     return pd.read_csv(report / "tables" / f"{name}.csv", dtype=IDS)
 
 
+def repaired(curves):
+    before, now, after = curves[:, :-2], curves[:, 1:-1], curves[:, 2:]
+    stockouts = (before >= 5) & (now < 0.2 * before) & (after > 1.5 * now)
+    return np.column_stack([curves[:, 0], np.where(stockouts, (before + after) / 2, now), curves[:, -1]])
+
+
 def features(spark):
     return spark.table("fashion_product_features").toArrow().to_pandas().set_index("article_id").sort_index()
 
@@ -69,6 +76,15 @@ def test_average_precision_is_twice_the_prior_on_launches_after_all_labels_were_
     assert set(table(report, "counterfactuals")["case"]) >= {"caught"}
 
 
+def test_the_saved_model_is_the_best_on_validation(workspace, report):
+    candidates = table(report, "candidates").set_index("model")
+    assert {"LightGBM", "logistic regression", "stack of trees", "LSTM"} <= set(candidates.index)
+    best = candidates["validation_roc_auc"].idxmax()
+    assert list(candidates.index[candidates["chosen"]]) == [best]
+    learners = SavedModel.load(workspace, "fad").card.parameters["learners"]
+    assert list(learners) == (["stack of trees", "LSTM"] if best == "ensemble" else [best])
+
+
 def test_every_training_label_is_known_when_validation_begins(report):
     parts = dict(list(table(report, "labels").groupby("part")))
     known = pd.to_datetime(parts["training"]["launch_week"], utc=True).max() + pd.Timedelta(weeks=26)
@@ -78,10 +94,7 @@ def test_every_training_label_is_known_when_validation_begins(report):
 def test_features_equal_those_of_the_raw_file(report, spark, sales):
     found = features(spark)
     early = sales[(sales["age"] < 5) & sales["article_id"].isin(found.index)]
-    curves = pd.crosstab(early["article_id"], early["age"]).to_numpy(float)
-    before, now, after = curves[:, :-2], curves[:, 1:-1], curves[:, 2:]
-    stockouts = (before >= 5) & (now < 0.2 * before) & (after > 1.5 * now)
-    curves[:, 1:-1] = np.where(stockouts, (before + after) / 2, now)
+    curves = repaired(sold := pd.crosstab(early["article_id"], early["age"]).to_numpy(float))
     days = early.groupby(["article_id", "customer_id"])["t_dat"].nunique()
     gaps = early.groupby("article_id")["t_dat"].diff().dt.days.groupby(early["article_id"])
     expected = {
@@ -94,7 +107,7 @@ def test_features_equal_those_of_the_raw_file(report, spark, sales):
         "repeat_rate": (days > 1).groupby("article_id").mean(),
         "gap_variation": gaps.std() / gaps.mean(),
     }
-    assert stockouts.any()
+    assert (curves != sold).any()
     for name, values in expected.items():
         np.testing.assert_allclose(found[name].astype(float), values, atol=1e-9, err_msg=name)
 
@@ -117,15 +130,16 @@ def test_flipping_the_test_labels_changes_no_model_and_no_choice(cli, report, mo
 
     def with_reversed_curves(source):
         found = retrieve(source)
-        curves = np.where(is_test[:, None], found.curves[:, ::-1], found.curves)
-        return replace(found, products=found.products.assign(curve=list(curves)))
+        curves = labels.Rule().curves(found.products)
+        curves = np.where(is_test[:, None], curves[:, ::-1], curves)
+        return replace(found, products=found.products.assign(corrected_curve=list(curves)))
 
     def flipped(*arguments):
         marks = label(*arguments)
         return replace(marks, rules=marks.rules | {"fad": np.where(is_test, known["fad"] == 0, marks.is_fad)})
 
-    def keep(products, marks, chosen, results, seed):
-        seen.update(clusters=marks.cluster, results=results)
+    def keep(results, marks, selected, deployed):
+        seen.update(clusters=marks.cluster, results=results, scores=results.evaluation.scores)
         return "", ""
 
     monkeypatch.setattr(sample, "retrieve", with_reversed_curves)
@@ -136,15 +150,15 @@ def test_flipping_the_test_labels_changes_no_model_and_no_choice(cli, report, mo
     np.testing.assert_array_equal(results.test.labels, 1 - first["fad"])
     np.testing.assert_array_equal(seen["clusters"][~is_test], known["cluster"][~is_test])
     np.testing.assert_allclose(results.evaluation.predictions, first["probability"], rtol=1e-12)
-    assert results.ensemble.threshold == metrics["test"]["threshold"]
+    for name in list(seen["scores"])[1:]:
+        np.testing.assert_allclose(seen["scores"][name], first[name], rtol=1e-12, err_msg=name)
+    assert results.evaluation.threshold == metrics["test"]["threshold"]
+    assert results.candidates.to_dict("records") == metrics["candidates"]
 
 
 @pytest.mark.slow
-def test_it_passes_the_audit_and_two_runs_agree(cli, report):
+def test_it_passes_the_audit(cli, report):
     cli("audit", "--view", "fashion_product_features", "--cuts", 1).ok()
-    first = table(report, "test_predictions")
-    cli("train", "fad").ok()
-    pd.testing.assert_frame_equal(table(report, "test_predictions"), first, check_exact=True)
 
 
 def test_sales_after_the_decision_week_change_no_feature_and_no_score(workspace, cli, spark, report, sales, tmp_path):
@@ -157,6 +171,54 @@ def test_sales_after_the_decision_week_change_no_feature_and_no_score(workspace,
     cli("build").ok()
     pd.testing.assert_frame_equal(features(spark), before)
     assert Scorer.open("fad", workspace).score(products) == scores
+
+
+def test_weekly_totals_of_a_seasonal_shop_with_a_rule_of_ones_own(
+    workspace, cli, spark, report, sales, forget, tmp_path
+):
+    week = sales["t_dat"].dt.to_period("W-SAT").dt.end_time.dt.normalize()
+    plain = sales.groupby(["article_id", week]).size().unstack(fill_value=0)
+    season = pd.Series(1 + 0.6 * np.sin(np.arange(plain.shape[1]) / 52 * 2 * np.pi), plain.columns)
+    (plain * season).round(3).stack().rename("units").reset_index().to_csv(tmp_path / "totals.csv", index=False)
+    columns = ["--product", "article_id", "--time", "t_dat", "--quantity", "units", "--totals"]
+    assert "no --entity" in cli("add", tmp_path / "totals.csv", "--name", "weekly", "--entity", "x", *columns).refusal()
+    try:
+        cli("add", tmp_path / "totals.csv", "--name", "weekly", *columns).ok()
+        cli("build").ok()
+        assert "would lie in the last" in cli("train", "fad", "--on", "weekly", "--latest-peak", 24).refusal()
+        rule = ["--curve-weeks", 16, "--latest-peak", 3, "--least-fall", 0.9, "--fewest-sales", 50]
+        cli("train", "fad", "--on", "weekly", "--learner", "linear", *rule).ok()
+        curves = spark.table("weekly_product_curves").toPandas().set_index("article_id")
+    finally:
+        forget("weekly", "fad_weekly")
+
+    sold, marks = (plain * season).round(3), table(workspace.reports / "fad_weekly", "labels").set_index("article_id")
+    for article, row in curves.iloc[::10].iterrows():
+        own = sold.loc[article, pd.Timestamp(row["launch_week"]) :].iloc[:16]
+        others = (sold.sum()[own.index] - own).to_numpy()
+        corrected = repaired((own.to_numpy() / (others / others.mean()))[None])[0]
+        assert row["total_sales"] == pytest.approx(own.sum())
+        np.testing.assert_allclose(row["corrected_curve"], corrected / corrected.max(), atol=1e-9)
+    fads = curves.loc[marks.index[marks["fad"] == 1]]
+    shapes = np.stack(fads["corrected_curve"])
+    assert (shapes.argmax(axis=1).max(), len(fads) > 30) == (3, True)
+    assert shapes[:, -2:].mean(axis=1).max() < 0.1
+    assert fads["total_sales"].min() >= 50
+
+
+def test_totals_of_months_are_refused(cli, tmp_path):
+    (tmp_path / "months.csv").write_text("item,month,units\na,2020-01-01,5\na,2020-02-01,6\na,2020-03-01,2\n")
+    columns = ["--product", "item", "--time", "month", "--quantity", "units", "--totals"]
+    assert "30 days apart" in cli("add", tmp_path / "months.csv", "--name", "monthly", *columns).refusal()
+
+
+@pytest.mark.parametrize("weeks", [13, 26, 52])
+def test_the_shortest_spikes_are_fads_and_a_steady_seller_with_a_bulk_order_is_none(weeks):
+    rule = labels.Rule.of(weeks, latest_peak=None, last_weeks=None, least_fall=0.8, fewest_sales=20, seasons=True)
+    age = np.arange(weeks)
+    curves = np.array([age == 0, age < 2, 0.5 ** (age * 13 / weeks), np.where(age == 1, 1, 0.25)], dtype=float)
+    marks = labels.label(curves, np.full(4, 100), (curves[:1], [0]), rule)
+    assert list(marks.is_fad) == [True, True, True, False]
 
 
 def test_without_the_extra_it_says_what_to_install(cli, monkeypatch):
@@ -177,11 +239,12 @@ def test_kshape_finds_shifted_shapes_by_their_true_distance():
 
 def test_the_saved_trees_are_the_libraries_own():
     rows, fresh = made_up.rows(made_up.frame()), made_up.rows(made_up.frame(seed=1)).matrix
-    chosen = selection.select(rows, {}, 0, least_information=0, most_correlation=0.85, most=3)
-    stack = boosting.stack(rows, chosen, 0, folds=2, light={"learning_rate": 0.3}, extreme={"max_depth": 3})
+    chosen = selection.select(rows, 0, least_information=0, most_correlation=0.85, most=3)
+    stack = stacked_trees.stack(rows, chosen, 0, folds=2, light={"learning_rate": 0.3}, extreme={"max_depth": 3})
     assert "signal" in set(chosen.table.query("fate == 'kept'")["feature"])
     for matrix in (rows.matrix, fresh):  # training rows lie on the thresholds
-        np.testing.assert_allclose(stack.predictor(matrix), expit(stack.shap(matrix).sum(axis=1)), atol=1e-5)
+        log_odds = stack.contributions(matrix).sum(axis=1) + stack.margin.base_value
+        np.testing.assert_allclose(stack(matrix), expit(log_odds), atol=1e-5)
 
 
 def test_the_saved_lstm_is_kerass(monkeypatch):

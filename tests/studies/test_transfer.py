@@ -18,7 +18,7 @@ from lookback.modelling.preprocessing import nulls_as_median
 from lookback.simulate import churn, churn_layouts
 from lookback.store import repo
 from lookback.studies import transfer
-from lookback.studies.transfer import analysis, evaluation
+from lookback.studies.transfer import analysis, evaluation, outputs, profiles, summary
 from lookback.studies.transfer.sample import _require_both_outcomes
 from lookback.warehouse import dbt
 
@@ -101,6 +101,16 @@ def test_the_outputs(report):
     )
     names = zipfile.ZipFile(report / "results.zip").namelist()
     assert [sum(name.endswith(kind) for name in names) for kind in (".png", ".pdf", ".svg")] == [11, 11, 11]
+
+
+def test_one_dataset_points_to_ask(cli, sample, monkeypatch):
+    def findings(sample, outcomes, *_):
+        tables = sample.catalogue.tables() | profiles.tables(sample) | analysis.tables(outcomes)
+        return outputs.Published("", summary.text(summary.metrics_of(sample, outcomes, tables), tables))
+
+    monkeypatch.setattr(transfer, "publish", findings)
+    without = [f"--without={name}" for name in DATASETS[1:]]
+    assert "lookback ask" in " ".join(cli("train", "transfer", "--method", "logistic", *without).ok().output.split())
 
 
 def test_a_table_without_labels_gets_a_ranked_list(cli, report, tmp_path):

@@ -85,6 +85,25 @@ ANSWERS["label"] = rng.random(900) < np.where(
     MEMBERS.set_index("member_id")["plan"][ANSWERS["member_id"]] == "plus", 0.7, 0.2
 )
 
+PLANS = pd.DataFrame({"name": ["basic", "plus"], "fee": [5.0, 12.5]})  # one plan is missing
+
+
+def _passes(count=150):
+    """Season tickets, which are cancelled or run out, are still used for a while after, and may be bought again."""
+    events = []
+    for holder in range(count):
+        day = int(rng.integers(0, 200))
+        while day < 500:
+            length = int(rng.integers(0, 150))
+            events += [(holder, day, "bought"), (holder, day + length, rng.choice(["cancelled", "ran out"]))]
+            events += [(holder, visit, "visit") for visit in day + rng.integers(0, length + 25, 8)]
+            day += length + int(rng.integers(1, 300))
+    rows = pd.DataFrame(events, columns=["holder_id", "day", "kind"]).query(f"day < {(END - FIRST_DAY).days}")
+    return rows.assign(holder_id="h" + rows["holder_id"].astype(str), day=FIRST_DAY + pd.to_timedelta(rows["day"], "D"))
+
+
+PASSES = _passes()
+
 
 def local(stamp):
     return pd.Timestamp(stamp).tz_convert(ZONE).tz_localize(None)

@@ -22,6 +22,8 @@ QUESTIONS = {
     "sells": "--on goods --predict 'sum(quantity)'",
     "answers": "--on club --labels answers.csv --within 10d --with members --confirm plan",
     "cheats": "--on club --predict sales --with totals",
+    "linked": "--on club --predict purchase --where 'orders_52w > 0' --with goods --with members --with plans:plan",
+    "quits": "--on passes --predict cancellation",
     "closes": """--on accounts --predict "Status = 'closed'" --without Margin""",
     "earns": """--on accounts --predict Margin --where "plan in ('basic', 'plus')" --without 'Exit Survey'""",
 }
@@ -58,7 +60,7 @@ class Outputs:
 @pytest.fixture(scope="package")
 def asked(workspace, cli, shop, forget, tmp_path_factory):
     folder = tmp_path_factory.mktemp("club")
-    for name in ("purchases", "products", "calls", "members", "totals", "accounts", "answers"):
+    for name in ("purchases", "products", "calls", "members", "totals", "accounts", "answers", "plans", "passes"):
         getattr(club, name.upper()).to_csv(folder / f"{name}.csv", index=False)
 
     def run(command):
@@ -72,7 +74,11 @@ def asked(workspace, cli, shop, forget, tmp_path_factory):
     run("add members.csv --name members --entity member_id --static")
     run("add totals.csv --name totals --entity member_id --static")
     run("add accounts.csv --name accounts --entity account_id --static")
-    for source in ("club", "goods", "calls"):
+    run("add plans.csv --name plans --entity name --static")
+    ends = "--entity holder_id --time day --kind kind --cancelled cancelled --ended 'Ran out'"
+    run(f"add passes.csv --name passes {ends} --started bought")
+    run(f"add passes.csv --name visits {ends}")
+    for source in ("club", "goods", "calls", "passes", "visits"):
         run(f"complete {source} --before {club.END:%Y-%m-%d}")
     for name, question in QUESTIONS.items():
         run(f"ask {name} {question}")
@@ -84,6 +90,7 @@ def asked(workspace, cli, shop, forget, tmp_path_factory):
     cli("build").ok()
     yield
     shutil.rmtree(tasks)
+    forget("plans", "passes", "visits")
     forget("club", "goods", "calls", "members", "totals", "accounts", "returns", "answers_labels", *QUESTIONS)
     cli("build").ok()
 

@@ -13,8 +13,8 @@ from feast.feature_view import DUMMY_ENTITY_ID, DUMMY_ENTITY_VAL
 from lookback.audit.findings import Finding, Verdict
 from lookback.errors import LookbackError
 from lookback.modelling.saved import SavedModel
-from lookback.scoring.batch import scored
 from lookback.scoring.latest import Latest
+from lookback.scoring.listing import scored
 from lookback.scoring.online import Scorer
 from lookback.store import packing, queries
 from lookback.store.lookups import table_of

@@ -22,12 +22,13 @@ def score(
     reasons: Annotated[
         bool | None, Option("--reasons/--no-reasons", help="Whether each score has its three main reasons.")
     ] = None,
+    distributed: Annotated[bool, Option("--distributed", help="Retrieve and score on the engine's executors.")] = False,
 ) -> None:
     """Rank all eligible entities as of the latest closed period."""
     import_feast_unchecked()
     from lookback.scoring import batch
 
-    top = batch.score(Workspace.find(), model, out, on, reasons=reasons)
+    top = batch.score(Workspace.find(), model, out, on, reasons=reasons, distributed=distributed)
     if len(top):
         shown = top.drop(columns=["decile", "as_of", "reason_1", "reason_2", "reason_3"], errors="ignore")
         lines = shown.to_string(index=False, float_format="{:,.3f}".format).splitlines()

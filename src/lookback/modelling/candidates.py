@@ -29,6 +29,7 @@ class Name(StrEnum):
 
 
 DEFAULT = (Name.LIGHTGBM, Name.LINEAR)
+DEFAULT_ON_THE_ENGINE = (Name.MLLIB_LINEAR, Name.MLLIB_BOOSTED)
 
 
 def learners_for(wanted: Sequence[Any], rows: Rows) -> list[Learner]:
@@ -48,6 +49,17 @@ def learners_for(wanted: Sequence[Any], rows: Rows) -> list[Learner]:
         else:
             learners.append(_mllib(Name(given), rows))
     return learners
+
+
+def for_all_rows(wanted: Sequence[Any]) -> Sequence[Any]:
+    """What is wanted, if it can all be fitted on the engine, and by default MLlib's quicker learners."""
+    for given in wanted:
+        if not (given.is_mllib if isinstance(given, Learner) else isinstance(given, str) and "mllib" in given):
+            name = given if isinstance(given, str) else type(given).__name__
+            raise LookbackError(
+                f"--distributed takes only MLlib's learners, such as mllib-boosted, and {name} is none."
+            )
+    return wanted or DEFAULT_ON_THE_ENGINE
 
 
 def _sampling(learner: Learner, rows: Rows) -> Learner:

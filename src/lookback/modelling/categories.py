@@ -13,6 +13,7 @@ from lookback.modelling.preprocessing import Preprocessing
 
 UNSEEN = -1  # the code of a value that has none of its own
 NULL = -2
+FOLDS = 5
 MOST_INDICATORS = 30
 FEWEST_ROWS = 10  # of a value that gets an indicator
 PRIOR_ROWS = 20  # a value's mean is drawn towards the overall mean as if by so many rows
@@ -37,12 +38,10 @@ class Categories:
         return np.concatenate([matrix, indicators, *means], axis=1)
 
     @classmethod
-    def learn(
-        cls, matrix: np.ndarray, columns: Sequence[int], *, target: np.ndarray, folds: np.ndarray
-    ) -> tuple["Categories", np.ndarray]:
-        """Also return the matrix to learn from, in which each row has the means of the other folds."""
+    def learn(cls, matrix: np.ndarray, columns: Sequence[int], *, target: np.ndarray, folds: np.ndarray) -> "OutOfFold":
+        """`folds` has each row's, a number under FOLDS."""
         indicators: list[tuple[int, int]] = []
-        averaged, tables, out_of_fold = [], [], []
+        averaged, tables, by_fold = [], [], []
         for column in columns:
             places = _codes(matrix[:, column]) - NULL
             counts = np.bincount(places)
@@ -51,13 +50,24 @@ class Categories:
             if np.count_nonzero(counts) > MOST_INDICATORS:
                 averaged.append(column)
                 tables.append(_means(places, target, size=len(counts) + 1))
-                out_of_fold.append(_out_of_fold(places, target, folds))
+                by_fold.append(_means_without_each_fold(places, target, folds))
         indicated, codes = np.array(indicators, dtype=int).reshape(-1, 2).T
-        learned = cls(indicated, codes, np.array(averaged, dtype=int), tuple(tables))
-        widened = learned(matrix)
-        if averaged:
-            widened[:, -len(averaged) :] = np.stack(out_of_fold, axis=1)
-        return learned, widened
+        return OutOfFold(cls(indicated, codes, np.array(averaged, dtype=int), tuple(tables)), tuple(by_fold))
+
+
+@dataclass(frozen=True)
+class OutOfFold:
+    """Categories for rows that are learned from. A mean that holds a row's own label would look far more telling than
+    it is for new rows, so each row gets the means of the other folds."""
+
+    categories: Categories
+    means: tuple[np.ndarray, ...]  # of each averaged column, by fold and then as in `Categories`
+
+    def __call__(self, matrix: np.ndarray, folds: np.ndarray) -> np.ndarray:
+        widened, averaged = self.categories(matrix), self.categories.averaged
+        for place, (column, table) in enumerate(zip(averaged, self.means, strict=True), start=-len(averaged)):
+            widened[:, place] = table[folds, (_codes(matrix[:, column]) - NULL).clip(max=table.shape[1] - 1)]
+        return widened
 
 
 @dataclass(frozen=True)
@@ -86,10 +96,9 @@ def _means(places: np.ndarray, target: np.ndarray, *, size: int) -> np.ndarray:
     return (totals + PRIOR_ROWS * target.mean()) / (counts + PRIOR_ROWS)
 
 
-def _out_of_fold(places: np.ndarray, target: np.ndarray, folds: np.ndarray) -> np.ndarray:
-    """A mean that holds a row's own label would look far more telling than it is for new rows."""
-    means = np.full(len(places), target.mean())
-    for fold in np.unique(folds):
+def _means_without_each_fold(places: np.ndarray, target: np.ndarray, folds: np.ndarray) -> np.ndarray:
+    means = np.full((FOLDS, places.max() + 2), target.mean())
+    for fold in range(FOLDS):
         if (others := folds != fold).any():
-            means[~others] = _means(places[others], target[others], size=places.max() + 1)[places[~others]]
+            means[fold] = _means(places[others], target[others], size=means.shape[1])
     return means

@@ -45,6 +45,7 @@ class Fitter:
             spark.conf.set("spark.connect.session.connectML.mlCache.memoryControl.enabled", "false")
         cores = os.cpu_count() or 1
         self._engine_threads = ThreadPoolExecutor(FITS_ON_THE_ENGINE)
+        self._one_at_a_time = ThreadPoolExecutor(1)  # for fits that each take the whole engine
         self._own_threads = ThreadPoolExecutor(min(FITS_IN_PROCESS, cores))
         self._cores_of_a_fit = max(cores // FITS_IN_PROCESS, 1)
         self._fits: dict[str, Future[Predictor]] = {}
@@ -64,7 +65,7 @@ class Fitter:
 
     def __exit__(self, *error: object) -> None:
         self._limits.restore_original_limits()
-        for threads in (self._engine_threads, self._own_threads):
+        for threads in (self._engine_threads, self._one_at_a_time, self._own_threads):
             threads.shutdown(wait=False, cancel_futures=True)
         # A fit is many Spark jobs, and an interrupt that falls between two of them is missed.
         while self.spark and (running := [fit for fit in self._fits.values() if not fit.done()]):
@@ -88,6 +89,7 @@ class Fitter:
 
         `validation` is for a learner that stops early. An MLlib fit that is asked for twice runs once.
         """
+        whole = rows.whole if target is None and weights is None else None
         target = rows.labels if target is None else target
         inputs = partial(Inputs.of, learner, rows, target=target, weights=weights, without=without)
         estimator = learner.make()  # imported here, as two threads that import one package can deadlock
@@ -106,17 +108,23 @@ class Fitter:
             raise ValueError(f"{learner.name} runs on the engine, and this Fitter has no session.")
 
         def fit() -> Predictor:
+            if whole:
+                least = learner.least_target
+                return mllib.fit_whole(
+                    estimator, inputs(), whole, least_label=least, shared=self._shared, seed=self.seed
+                )
             return mllib.fit(spark, estimator, inputs(), shared=self._shared, seed=self.seed)
 
         used = [name for name in rows.used if name not in without]
         preparation = learner.preprocess.__name__, bool(learner.select), learner.negatives_per_positive
-        recipe = type(estimator).__name__, learner.parameters, preparation, used
+        recipe = type(estimator).__name__, learner.parameters, preparation, used, whole and whole.name
         digest = hashlib.sha256(repr((recipe, rows.matrix.shape, self.seed, version("pyspark"))).encode())
         for array in (rows.matrix, target, *([] if weights is None else [weights])):
             digest.update(np.ascontiguousarray(array, dtype=np.float64).data)
         if (key := digest.hexdigest()) not in self._fits:
             recall_or_fit = inheritable_thread_target(spark)(self._recall_or_fit)
-            self._fits[key] = self._engine_threads.submit(recall_or_fit, key, fit)
+            threads = self._one_at_a_time if whole else self._engine_threads
+            self._fits[key] = threads.submit(recall_or_fit, key, fit)
         return self._fits[key]
 
     def require_engine(self) -> None:

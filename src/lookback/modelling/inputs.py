@@ -6,19 +6,33 @@ from dataclasses import dataclass
 import numpy as np
 
 from lookback.errors import LookbackError
-from lookback.modelling.categories import Categories, WithCategories
+from lookback.modelling.categories import FOLDS, Categories, OutOfFold, WithCategories
 from lookback.modelling.learners import Learner
 from lookback.modelling.preprocessing import Preprocessing
 from lookback.modelling.rows import Rows
 from lookback.modelling.splits import hash_parts
 
-CATEGORY_FOLDS = 5
+
+@dataclass(frozen=True)
+class ForFitting:
+    """The preprocessing of rows that are learned from, in this process or on the executors."""
+
+    categories: OutOfFold | None
+    then: Preprocessing
+
+    def __call__(self, matrix: np.ndarray, units: np.ndarray) -> np.ndarray:
+        return self.then(self.categories(matrix, _folds(units)) if self.categories else matrix)
+
+
+def _folds(units: np.ndarray) -> np.ndarray:
+    return hash_parts(units, FOLDS, "categories").astype(int)
 
 
 @dataclass(frozen=True)
 class Inputs:
     matrix: np.ndarray
     preprocessing: Preprocessing | WithCategories
+    for_fitting: ForFitting
     values: np.ndarray  # rows x inputs, with no nulls
     target: np.ndarray
     weights: np.ndarray | None
@@ -45,16 +59,25 @@ class Inputs:
 
         width, widened, categories = len(rows.features), rows.matrix, None
         if coded:
-            folds = hash_parts(rows.units, CATEGORY_FOLDS, "categories")
-            categories, widened = Categories.learn(rows.matrix, coded, target=target, folds=folds)
+            folds = _folds(rows.units)
+            categories = Categories.learn(rows.matrix, coded, target=target, folds=folds)
+            widened = categories(rows.matrix, folds)
         columns = [*numbers, *range(width, widened.shape[1])]
         if not columns or not len((own := learner.preprocess(widened, columns)).sources):
             raise LookbackError(
                 f"No feature varies among the {len(rows):,} rows to learn from, so there is no {learner.name} "
                 "to fit. Load more rows or a longer history."
             )
-        preprocessing = WithCategories(categories, own, width) if categories else own
-        return cls(rows.matrix, preprocessing, own(widened), target, weights, numbers)
+        preprocessing = WithCategories(categories.categories, own, width) if categories else own
+        return cls(
+            rows.matrix,
+            preprocessing,
+            ForFitting(categories, own),
+            values=own(widened),
+            target=target,
+            weights=weights,
+            numbers=numbers,
+        )
 
 
 def _sampling_step(labels: np.ndarray, negatives_per_positive: int) -> int:

@@ -8,14 +8,18 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
+from pyspark import StorageLevel
+from pyspark.ml.functions import array_to_vector
 from pyspark.ml.linalg import VectorUDT
 from pyspark.sql import DataFrame, SparkSession
 from pyspark.sql.types import DoubleType, StructField, StructType
 
+from lookback.engine import executors
 from lookback.files import scratch
 from lookback.modelling.export import export
 from lookback.modelling.inputs import Inputs
 from lookback.modelling.predictors import Predictor
+from lookback.modelling.spread import Spread
 from lookback.sql import spark_path
 
 DENSE = 1  # the type of a vector that lists all its values
@@ -24,8 +28,7 @@ DENSE = 1  # the type of a vector that lists all its values
 def fit(spark: SparkSession, estimator: Any, inputs: Inputs, *, shared: Path, seed: int) -> Predictor:
     """`shared` is a folder that both this process and the engine can reach."""
     numbers = {"label": inputs.target}
-    if estimator.hasParam("seed"):
-        estimator.setSeed(seed)
+    _seed(estimator, seed)
     if inputs.weights is not None:
         numbers["weight"] = inputs.weights
         estimator.setWeightCol("weight")
@@ -33,6 +36,27 @@ def fit(spark: SparkSession, estimator: Any, inputs: Inputs, *, shared: Path, se
         frame = spark_frame(spark, inputs.values, folder / "rows.parquet", **numbers)
         with fitted(estimator, frame) as model:
             return export(model, inputs.preprocessing, inputs.matrix, folder / "model")
+
+
+def fit_whole(
+    estimator: Any, inputs: Inputs, whole: Spread, *, least_label: float | None, shared: Path, seed: int
+) -> Predictor:
+    """On all the rows and cores of the engine, with the preprocessing that `inputs` has learned from a sample."""
+    _seed(estimator, seed)
+    # A fit reads its rows several times. On disk they leave the memory to MLlib's own form of them.
+    prepared = whole.for_mllib(inputs.for_fitting, least_label).persist(StorageLevel.DISK_ONLY)
+    frame = prepared.withColumn("features", array_to_vector(prepared["features"]))
+    with executors.plain_failures(), scratch(shared) as folder:
+        try:
+            with fitted(estimator, frame) as model:
+                return export(model, inputs.preprocessing, inputs.matrix, folder / "model")
+        finally:
+            prepared.unpersist()
+
+
+def _seed(estimator: Any, seed: int) -> None:
+    if estimator.hasParam("seed"):
+        estimator.setSeed(seed)
 
 
 def spark_frame(spark: SparkSession, inputs: np.ndarray, file: Path, **numbers: np.ndarray) -> DataFrame:

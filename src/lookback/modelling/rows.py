@@ -3,11 +3,15 @@
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from datetime import datetime
+from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
 
 from lookback.modelling.encoding import STAMP, Encoding
+
+if TYPE_CHECKING:
+    from lookback.modelling.spread import Spread
 
 FEWEST_ROWS_OF_A_LIST = 10
 MOST_LISTS = 100
@@ -29,6 +33,7 @@ class Rows:
     unused: frozenset[str] = (
         frozenset()
     )  # those that no model may learn from, such as one that only says who is eligible
+    whole: "Spread | None" = None  # the rows on the engine that these are a sample of. MLlib learns from those
 
     @classmethod
     def of(
@@ -56,10 +61,16 @@ class Rows:
             labels=np.concatenate([part.labels for part in parts]),
             amounts=None,
             groups=None,
+            whole=None,
         )
 
     def __len__(self) -> int:
         return len(self.labels)
+
+    @property
+    def total(self) -> int:
+        """The number of rows that a fit learns from."""
+        return self.whole.rows if self.whole else len(self)
 
     @property
     def is_regression(self) -> bool:
@@ -75,7 +86,9 @@ class Rows:
         return self.entities if self.groups is None else self.groups
 
     def with_features(self, features: Sequence[str]) -> "Rows":
-        return replace(self, features=tuple(features), matrix=self.matrix[:, [*map(self.features.index, features)]])
+        return replace(
+            self, features=tuple(features), matrix=self.matrix[:, [*map(self.features.index, features)]], whole=None
+        )
 
     def column(self, feature: str) -> np.ndarray:
         return self.matrix[:, self.features.index(feature)]
@@ -89,6 +102,7 @@ class Rows:
             labels=self.labels[keep],
             amounts=None if self.amounts is None else self.amounts[keep],
             groups=None if self.groups is None else self.groups[keep],
+            whole=None,
         )
 
     def about(self, count: int) -> "Rows":

@@ -2,6 +2,8 @@
 
 from collections.abc import Iterable, Iterator
 from datetime import UTC, datetime
+from functools import partial
+from itertools import chain
 from pathlib import Path
 
 import pandas as pd
@@ -10,18 +12,19 @@ import pyarrow.parquet as pq
 from duckdb import DuckDBPyConnection
 
 from lookback import duck
+from lookback.engine import executors
 from lookback.erasure.outputs import erase_from_outputs
 from lookback.errors import LookbackError
-from lookback.files import replacing
+from lookback.files import replacing, scratch
 from lookback.modelling.encoding import STAMP
-from lookback.modelling.reasons import as_columns
 from lookback.modelling.saved import SavedModel
 from lookback.progress import console, step
 from lookback.reports.tables import write_csv
 from lookback.scoring import whole_table
 from lookback.scoring.latest import Latest
+from lookback.scoring.listing import scored, scored_batch
 from lookback.scoring.meaning import require_same_features
-from lookback.sql import DUCKDB
+from lookback.sql import DUCKDB, duckdb_files, spark_path
 from lookback.store.lineage import view_digests
 from lookback.store.repo import open_store
 from lookback.warehouse import dbt
@@ -32,7 +35,13 @@ TOP = 10
 
 
 def score(
-    workspace: Workspace, model_name: str, out: Path, on: str | None = None, *, reasons: bool | None = None
+    workspace: Workspace,
+    model_name: str,
+    out: Path,
+    on: str | None = None,
+    *,
+    reasons: bool | None = None,
+    distributed: bool = False,
 ) -> pd.DataFrame:
     """Write the list to a CSV or Parquet file, and return its top rows. By default the model says if it has reasons."""
     if out.suffix.lower() not in (".csv", ".parquet") or out.is_dir():
@@ -42,13 +51,15 @@ def score(
     model = SavedModel.load(workspace, model_name)
     if on and not model.needs_whole_table:
         raise LookbackError(f"{model_name} scores the entities of {model.card.view}. Leave out --on.")
+    if distributed and model.needs_whole_table:
+        raise LookbackError(f"{model_name} ranks a whole table at once. Leave out --distributed.")
 
     reasons = model.card.gives_reasons if reasons is None else reasons
     with duck.connect(workspace) as connection:
         if model.needs_whole_table:
             _collect(connection, [whole_table.scores(workspace, model, on, reasons=reasons)])
         else:
-            _score_latest(workspace, model, connection, reasons=reasons)
+            _score_latest(workspace, model, connection, reasons=reasons, distributed=distributed)
         columns = list(map(DUCKDB.name, connection.sql("from scores").columns))
         order = f"order by {model.score_name} desc, {columns[0]}"
         decile = f"(row_number() over ({order}) - 1) * 10 // count(*) over () + 1 as decile"
@@ -61,16 +72,20 @@ def score(
             raise LookbackError(f"Cannot write the scores to {out}: {error.strerror}. Choose another --out.") from error
 
 
-def _score_latest(workspace: Workspace, model: SavedModel, connection: DuckDBPyConnection, *, reasons: bool) -> None:
+def _score_latest(
+    workspace: Workspace, model: SavedModel, connection: DuckDBPyConnection, *, reasons: bool, distributed: bool
+) -> None:
     card, store = model.card, open_store(workspace)
     require_same_features(workspace, store, model, view_digests(workspace, dbt.manifest(workspace)))
-    latest = Latest.open(workspace, store, card)
+    latest = Latest.open(workspace, store, card, in_spark=distributed)
     as_of = f" as of {latest.day}" if latest.day else ""
     stamp = pd.Timestamp(latest.stamp).tz_convert(UTC) if latest.day else None
     with step(f"Scoring{as_of}"):
         nobody = pd.DataFrame(columns=[card.entity, STAMP, *card.features])
-        frames = (frame for some in ([nobody], latest.frames()) for frame in some)
+        frames = chain([nobody], () if distributed else latest.frames())
         count = _collect(connection, (scored(model, frame, stamp, reasons=reasons) for frame in frames))
+        if distributed:
+            count = _collect_from_executors(latest, model, connection, as_of=stamp, reasons=reasons)
     if not count and (latest.table.on_grid or latest.table.is_static):
         causes = " ".join(rule.reason for rule in card.eligibility)
         cure = "Load newer events, or build with an earlier --as-of." if latest.day else "Load more rows."
@@ -85,21 +100,17 @@ def _score_latest(workspace: Workspace, model: SavedModel, connection: DuckDBPyC
     erase_from_outputs(workspace, card.name)  # those who were forgotten meanwhile
 
 
-def scored(
-    model: SavedModel, frame: pd.DataFrame, as_of: pd.Timestamp | None = None, *, reasons: bool = False
-) -> pd.DataFrame:
-    """The eligible rows' keys, scores, advice and reasons."""
-    card = model.card
-    matrix = card.encoding.of_frame(frame)
-    eligible = model.eligible(matrix)
-    matrix, scores = matrix[eligible], model.predict(matrix[eligible])
-    table = pd.DataFrame({card.entity: pd.array(frame[card.entity].to_numpy()[eligible], dtype="string"), **scores})
-    if (actions := model.actions(scores[model.score_name])) is not None:
-        table["action"] = pd.array(actions, dtype="string")
-    table["as_of"] = pd.Series(as_of, index=table.index, dtype="datetime64[us, UTC]")
-    for name, texts in as_columns(model.reasons(matrix)).items() if reasons else ():
-        table[name] = pd.array(texts, dtype="string")
-    return table
+def _collect_from_executors(
+    latest: Latest, model: SavedModel, connection: DuckDBPyConnection, *, as_of: pd.Timestamp | None, reasons: bool
+) -> int:
+    """Fill the empty table `scores`, and return its number of rows. Only scores and reasons reach this process."""
+    schema = connection.sql("from scores").to_arrow_table().schema
+    with scratch(latest.workspace.data) as folder, executors.plain_failures():
+        model.write_over(file := folder / f"{model.card.name}.json")
+        rows = executors.mapped(latest.on_the_engine(folder), partial(scored_batch, file, as_of, reasons), schema)
+        rows.write.parquet(spark_path(folder / "scores"))
+        written = duckdb_files(sorted(folder.glob("scores/*.parquet")))
+        return int(connection.execute(f"insert into scores from {written}").fetchall()[0][0])
 
 
 def _collect(connection: DuckDBPyConnection, parts: Iterable[pd.DataFrame]) -> int:

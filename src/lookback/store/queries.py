@@ -141,10 +141,13 @@ def entities_at(reader: Reader, table: Table, stamp: datetime) -> pa.ChunkedArra
     """The keys that have a row with this stamp, in a table with a key of one column."""
     if isinstance(reader, FileReader) and (totals := running_totals(reader, table)):
         return computed.entities_at(reader, totals, stamp).column(0)
+    return reader.table(f"select * from {keys_at(reader, table, stamp)} as keys").column(0)
+
+
+def keys_at(reader: Reader, table: Table, stamp: datetime) -> str:
+    """The same as a query."""
     [key] = map(reader.dialect.name, table.keys)
-    return reader.table(
-        f"select distinct {key} from {snapshots(reader, table, [stamp])} as now where {key} is not null"
-    ).column(0)
+    return f"(select distinct {key} from {snapshots(reader, table, [stamp])} as now where {key} is not null)"
 
 
 def sampled(reader: Reader, table: Table, found: str, most: int) -> str:

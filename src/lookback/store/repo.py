@@ -4,8 +4,9 @@ import io
 import sys
 from collections.abc import Mapping, Sequence
 from contextlib import chdir, redirect_stdout
-from dataclasses import dataclass
-from typing import Any
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 from feast import FeatureStore
@@ -13,7 +14,13 @@ from feast.errors import FeatureViewNotFoundException
 from feast.repo_operations import apply_total, get_repo_files, py_path_to_module
 
 from lookback.errors import LookbackError
+from lookback.sql import SPARK, spark_path
 from lookback.workspace import Workspace
+
+if TYPE_CHECKING:
+    from pyspark.sql import DataFrame
+
+ASKED = "asked about"  # no feature has a space in its name
 
 
 def open_store(workspace: Workspace) -> FeatureStore:
@@ -51,6 +58,35 @@ def retrieve_features(
         asked = pd.DataFrame({step.keys[0]: found[step.source], "event_timestamp": found["event_timestamp"]})
         found = pd.concat([found, step.retrieved(store, asked)[list(step.features.values())]], axis=1)
     return found.drop(columns=[name for name in own.features.values() if name not in features])
+
+
+def retrieve_in_spark(
+    workspace: Workspace,
+    frame: "DataFrame",
+    view: str,
+    features: Sequence[str],
+    *,
+    links: Mapping[str, str],
+    folder: Path,
+) -> "DataFrame":
+    """As `retrieve_features`, for rows that stay on the engine. The result reads files in `folder`.
+
+    A retrieval reads its frame more than once, so each step's is written there first.
+    """
+    store = open_store(workspace)
+    own, *related = _steps(store, view, features, links)
+    found = frame.withColumnRenamed(own.source, ASKED)  # a related view's key may have the same name
+    for number, step in enumerate([replace(own, source=ASKED), *related]):
+        place = spark_path(folder / f"asked_{number}")
+        # Feast's keys are named as columns are, and so may a feature be.
+        hidden = {name: f"{ASKED} {name}" for name in found.columns if name.lower() in map(str.lower, step.keys)}
+        keyed = found.withColumnsRenamed(hidden)
+        source = keyed[SPARK.name(hidden.get(step.source, step.source))]
+        keyed.withColumns(dict.fromkeys(step.keys, source)).write.parquet(place)
+        found = step.job(store, frame.sparkSession.read.parquet(place)).to_spark_df().drop(*step.keys)
+        found = found.withColumnsRenamed(step.renames | {alias: name for name, alias in hidden.items()})
+    unwanted = [name for name in own.features.values() if name not in features]
+    return found.drop(*unwanted).withColumnRenamed(ASKED, own.source)
 
 
 @dataclass(frozen=True)

@@ -64,14 +64,14 @@ class Today:
         """None if nobody can be scored now, as when a further source has not caught up."""
         card = model.card
         try:
-            latest = Latest.open(task.workspace, open_store(task.workspace), card)
+            latest = Latest.open(task.workspace, open_store(task.workspace), card, in_spark=task.labels.in_spark)
         except LookbackError:
             return None
         parts = [card.encoding.of_frame(frame) for frame in latest.frames(MOST_ENTITIES)]
         sample = np.concatenate([np.zeros((0, len(card.features))), *parts])
         if not len(matrix := sample[model.eligible(sample)]):
             return None
-        scale, scores = len(latest.entities) / len(sample), model.predict(matrix)[model.score_name]
+        scale, scores = latest.count() / len(sample), model.predict(matrix)[model.score_name]
         chosen = scores >= offer.break_even
         sales = usual_sales(matrix, card.features, task.horizon) if task.horizon else None
         return cls(

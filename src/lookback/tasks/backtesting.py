@@ -1,6 +1,7 @@
 """The whole protocol again at each of several past dates, with only what was known then."""
 
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from datetime import datetime
 
 import pandas as pd
@@ -25,7 +26,8 @@ def periods(task: Task, count: int) -> list[list[datetime]]:
         raise LookbackError(f"{task.name} has no dates, so there is nothing to backtest.")
     if task.labels.on_grid:
         return [[date] for date in retrieval.test_dates(task)[-count:]]
-    stamps = retrieval.given_rows(task)[STAMP].dt.tz_convert(task.view.timezone).drop_duplicates().sort_values()
+    some = replace(task, labels=task.labels.bounded(retrieval.MOST_ROWS))
+    stamps = retrieval.given_rows(some)[STAMP].dt.tz_convert(task.view.timezone).drop_duplicates().sort_values()
     return [list(month) for _, month in stamps.groupby(stamps.dt.strftime("%Y-%m"))][-count:]
 
 

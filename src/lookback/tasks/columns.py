@@ -3,13 +3,11 @@
 import re
 from collections.abc import Mapping
 
-import numpy as np
 import pandas as pd
 
 NUMBERS = ("int", "bigint", "float", "double")
 FEWEST_IDS = 50  # with fewer different values, a column is a category or a measurement
 WORDS_OF_A_TEXT = 5
-CHANCE_OF_A_TWIN = 0.05
 
 
 def unusable(frame: pd.DataFrame, kinds: Mapping[str, str | None]) -> dict[str, str]:
@@ -30,11 +28,3 @@ def _fault(name: str, kind: str | None, values: pd.Series) -> str | None:
     is_serial = values.max() - values.min() < 2 * distinct
     is_named_so = re.search(r"(id|key|num|number|no|index)$", name.lower())
     return "an id" if distinct == len(values) and (is_serial or is_named_so) else None
-
-
-def repeats(frame: pd.DataFrame) -> np.ndarray | None:
-    """A number that repeated rows share. None where the columns have so few values that rows are alike by chance."""
-    chance_of_a_match = np.prod([(frame[name].value_counts(normalize=True, dropna=False) ** 2).sum() for name in frame])
-    if len(frame) * chance_of_a_match > CHANCE_OF_A_TWIN:
-        return None
-    return pd.util.hash_pandas_object(frame[sorted(frame.columns)], index=False).to_numpy()

@@ -1,7 +1,7 @@
 """A task's rows, in the parts that a protocol needs."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import TYPE_CHECKING
 
@@ -15,6 +15,7 @@ from lookback.modelling.metrics import is_amount
 from lookback.modelling.rows import Rows
 from lookback.modelling.selection import Fold
 from lookback.modelling.splits import TimeSplit, dealt_folds
+from lookback.modelling.spread import Spread
 from lookback.tasks.views import CALENDAR
 from lookback.tasks.where import find_feature
 
@@ -45,6 +46,7 @@ class Dataset:
     eligibility: tuple[Eligibility, ...]
     left_out: Mapping[str, str]  # the columns that are no features, each with the reason
     entity_share: float  # under 1 where there were too many rows to learn from them all
+    whole: Mapping[str, Spread] = field(default_factory=dict)  # of a distributed task: each part, on the engine
 
     @property
     def train(self) -> pd.DataFrame:
@@ -78,7 +80,8 @@ class Dataset:
         """Rows that lie together are not copied."""
         places = np.flatnonzero(self.parts[name])
         lie_together = len(places) and places[-1] - places[0] + 1 == len(places)
-        return self.rows.where(slice(places[0], places[-1] + 1) if lie_together else places)
+        rows = self.rows.where(slice(places[0], places[-1] + 1) if lie_together else places)
+        return replace(rows, whole=self.whole.get(name))
 
     def folds(self, seed: int) -> list[Fold]:
         """What to choose a model by: the validation rows, or cross-validation where there are none or few."""

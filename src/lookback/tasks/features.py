@@ -47,21 +47,25 @@ class Features:
             where.features(kinds)  # it refuses a name that is no feature
         return cls(task, kinds, where, predicted, left_out)
 
-    def with_past_outcomes(self, labels: pd.Series, entities: int) -> "Features":
+    def with_past_outcomes(self, labels: pd.Series, *, some_lack_one: bool) -> "Features":
         """For a static source. A yes has happened, and so has a number, if some of the entities still lack theirs."""
         is_yes_or_no = labels.isin((0, 1)).all()
-        if "feature_view" not in self.task.labels.node["config"]["meta"] or not (
-            is_yes_or_no or entities > len(labels)
-        ):
+        if "feature_view" not in self.task.labels.node["config"]["meta"] or not (is_yes_or_no or some_lack_one):
             return self
         feature = f"{self.task.name}:{IS_YES if is_yes_or_no else IS_KNOWN}"
         return replace(self, kinds={**self.kinds, feature: "boolean"}, has_happened=feature)
 
     def is_asked_about(self, frame: pd.DataFrame) -> np.ndarray:
-        if self.where is None:
-            return np.ones(len(frame), dtype=bool)
         encoding = self._encoding(self._in_where, frame)
-        return Eligibility(self.where.condition(encoding), "")(encoding.of_frame(frame), encoding.features)
+        rule = self.asked_about(encoding)
+        return rule(encoding.of_frame(frame), encoding.features) if rule else np.ones(len(frame), dtype=bool)
+
+    def asked_about(self, encoding: Encoding) -> Eligibility | None:
+        """The rule of the task's `where`, if it has one."""
+        if self.where is None:
+            return None
+        reason = self.task.not_asked or f"Not asked about: the task is for those with {self.where.sql}."
+        return Eligibility(self.where.condition(encoding), reason)
 
     def judged_by(self, frame: pd.DataFrame, among: np.ndarray) -> "Features":
         """Without the ids and free text, as some of the rows show them. Counts of events are never ids."""
@@ -97,10 +101,7 @@ class Features:
 
     def eligibility(self, encoding: Encoding) -> tuple[Eligibility, ...]:
         """Whom the saved model scores."""
-        rules = []
-        if self.where:
-            reason = self.task.not_asked or f"Not asked about: the task is for those with {self.where.sql}."
-            rules.append(Eligibility(self.where.condition(encoding), reason))
+        rules = [rule] if (rule := self.asked_about(encoding)) else []
         if self.has_happened:
             is_open = ["not", ["coalesce", ["feature", self.has_happened], ["value", 0]]]
             rules.append(Eligibility(is_open, "The outcome has already happened."))

@@ -2,9 +2,10 @@
 
 import re
 from collections.abc import Mapping, Sequence
+from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass, field, replace
 from datetime import datetime
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
@@ -16,9 +17,12 @@ from lookback.files import digest
 from lookback.modelling.encoding import STAMP
 from lookback.modelling.splits import Horizon
 from lookback.store import computed, definitions, lineage, queries
-from lookback.store.readers import FileReader, Reader, fastest_reader, totals_of
+from lookback.store.readers import FileReader, Reader, SparkReader, column, fastest_reader, totals_of
 from lookback.warehouse.totals.stored import NO_NEXT_DAY, Totals
 from lookback.workspace import Workspace
+
+if TYPE_CHECKING:
+    from pyspark.sql import DataFrame
 
 # No feature has a space in its name, so none can be taken for one of these.
 OUTCOME, AMOUNT, GROUP = "label outcome", "label amount", "label group"
@@ -34,6 +38,8 @@ class Labels:
     code: str  # a digest of the SQL behind it
     is_reversed: bool = False
     moved_edges: Mapping[str, Horizon] = field(default_factory=dict)  # to read it with another horizon than its own
+    in_spark: bool = False  # whether the engine reads it, so that no step holds all entities
+    share: float = 1  # of the entities that `read` gives, by a hash of their keys
 
     @classmethod
     def of_task(cls, workspace: Workspace, manifest: Mapping[str, Any], node: Mapping[str, Any], key: str) -> "Labels":
@@ -95,26 +101,46 @@ class Labels:
 
     def read(self, stamps: Sequence[datetime] | None = None) -> pd.DataFrame:
         """The key, the stamp and the columns of the rows that have a label: all, or those at some stamps."""
-        table = queries.Table(_source(self.node), {self.key: "string"}, dict.fromkeys(self.columns.values()))
-        with fastest_reader(self.workspace, [table.source]) as reader:
-            if stamps is not None and isinstance(reader, FileReader) and (totals := reader.totals(table.source)):
-                moved = {edge: _days_on(totals, horizon) for edge, horizon in self.moved_edges.items()}
-                found = computed.snapshots(reader, replace(totals, moved_edges=moved), stamps)
-                rows = f"(select *, event_timestamp as __stamp from {found})"
-            else:
-                rows = queries.rows(reader, table) if stamps is None else queries.snapshots(reader, table, stamps)
-            name = reader.dialect.name
-            frame = (
-                reader.table(
-                    f"""select {name(self.key)}, __stamp, {self._select(reader)} from {rows} as labelled
-                where {name(self.columns[OUTCOME])} is not null and {name(self.key)} is not null"""
-                )
-                .rename_columns([self.key, STAMP, *self.columns])
-                .to_pandas()
-            )
+        with self._reader() as reader:
+            query = self._query(reader, stamps)
+            if self.share < 1:
+                query += f" and md5({reader.dialect.name(self.key)}) < '{int(self.share * 16**8):08x}'"
+            frame = reader.table(query).rename_columns([self.key, STAMP, *self.columns]).to_pandas()
         frame[STAMP] = pd.to_datetime(frame[STAMP], utc=True)
-        frame = frame[np.isfinite(frame[OUTCOME])]
         return frame.assign(**{OUTCOME: 1 - frame[OUTCOME]}) if self.is_reversed else frame
+
+    def count(self, stamps: Sequence[datetime] | None = None) -> int:
+        """Of the rows that have a label, of all entities."""
+        with self._reader() as reader:
+            return int(column(reader, f"select count(*) from ({self._query(reader, stamps)}) as counted")[0])
+
+    def bounded(self, most_rows: int, stamps: Sequence[datetime] | None = None) -> "Labels":
+        """Where the engine reads them: of so few entities that these stamps have about so many rows."""
+        return replace(self, share=min(most_rows / max(self.count(stamps), 1), 1)) if self.in_spark else self
+
+    def on_the_engine(self, stamps: Sequence[datetime] | None) -> "DataFrame":
+        """As `read`, but of all entities."""
+        reader = SparkReader(self.workspace)
+        frame = reader.spark.sql(self._query(reader, stamps)).toDF(self.key, STAMP, *self.columns)
+        return frame.withColumn(OUTCOME, 1 - frame[OUTCOME]) if self.is_reversed else frame
+
+    def _reader(self) -> AbstractContextManager[Reader]:
+        if self.in_spark:
+            return nullcontext(SparkReader(self.workspace))
+        return fastest_reader(self.workspace, [_source(self.node)])
+
+    def _query(self, reader: Reader, stamps: Sequence[datetime] | None) -> str:
+        table = queries.Table(_source(self.node), {self.key: "string"}, dict.fromkeys(self.columns.values()))
+        if stamps is not None and isinstance(reader, FileReader) and (totals := reader.totals(table.source)):
+            moved = {edge: _days_on(totals, horizon) for edge, horizon in self.moved_edges.items()}
+            found = computed.snapshots(reader, replace(totals, moved_edges=moved), stamps)
+            rows = f"(select *, event_timestamp as __stamp from {found})"
+        else:
+            rows = queries.rows(reader, table) if stamps is None else queries.snapshots(reader, table, stamps)
+        key, outcome = map(reader.dialect.name, (self.key, self.columns[OUTCOME]))
+        # Both engines take NaN to be greater than infinity.
+        return f"""select {key}, __stamp, {self._select(reader)} from {rows} as labelled
+            where abs(cast({outcome} as double)) < cast('infinity' as double) and {key} is not null"""
 
     def looking_back(self, entities: np.ndarray, stamps: pd.DatetimeIndex, span: Horizon | None) -> np.ndarray | None:
         """For a label that is one sum or count: the same over a span before each stamp, or over all the past.

@@ -25,20 +25,22 @@ from lookback.tasks import columns, giveaways
 from lookback.tasks.dataset import Dataset
 from lookback.tasks.features import Features
 from lookback.tasks.labels import GROUP, OUTCOME
+from lookback.tasks.parting import ByHash, ByTime, Parting
 from lookback.tasks.task import Task
 
-MOST_ROWS = 300_000  # to learn from. The test rows come on top, and are never sampled
+MOST_ROWS = 300_000  # to learn from. The test rows come on top, and only a distributed task samples those
 ROWS_WORTH_MORE_DATES = 60_000  # with fewer, dates between the month ends are learned from too
 FEWEST_TRAINING_DATES = 24  # before that, the oldest dates give way, and after it entities do
 ROWS_AT_ONCE = 250_000
 PLACES = 2**32
 TEST_ONE_GROUP_IN = 4
-STATIC_PARTS = ("test", "validation", "train", "train", "train")
 
 
 def dataset(task: Task, *, test_from: datetime | None = None, until: datetime | None = None) -> Dataset:
     """By the general protocol. With `until`, later dates are left out."""
     horizon = task.horizon
+    if not task.labels.on_grid:
+        task = replace(task, labels=task.labels.bounded(MOST_ROWS))
     if horizon is None:
         return _static(task)
     if not task.labels.on_grid:
@@ -54,11 +56,14 @@ def dataset(task: Task, *, test_from: datetime | None = None, until: datetime | 
         return [date for date in dates if until is None or date <= until]
 
     split = split_by_time(up_to(test_dates(task)), horizon, test_from=test_from)
-    rows_of_a_date = len(task.labels.read(split.test[:1]))
+    rows_of_a_date = task.labels.count(split.test[:1])
+    task = replace(task, labels=task.labels.bounded(MOST_ROWS, split.test))
     for days in (7, 14):
         dense = up_to(task.reference_dates(partial(spaced, days=days)))
         if len(dense) * rows_of_a_date <= 2 * ROWS_WORTH_MORE_DATES:  # early dates have fewer entities
             return at_dates(task, split.with_dates(dense))
+    if task.labels.in_spark:
+        return at_dates(task, split)
     most_dates = max(MOST_ROWS // max(rows_of_a_date, 1), FEWEST_TRAINING_DATES)
     first = split.train[-most_dates:][0]
     return at_dates(task, replace(split, dates=tuple(date for date in split.dates if date >= first)))
@@ -109,31 +114,28 @@ def _dated(task: Task, split: TimeSplit, test: pd.DataFrame, others: Iterator[pd
     share = min(share, share_of_asked)
     frame = pd.concat([asked, asked_in_test]).sort_values([STAMP, key], ignore_index=True)
 
-    parts = {
-        name: frame[STAMP].isin(getattr(split, name)).to_numpy()
-        for name in ("train", "validation", "test", "before_test")
-    }
+    parting = ByTime(key, split)
+    parts = parting.parts(frame)
     parts["known"] = _places(frame[key]) < share if share < 1 else np.ones(len(frame), dtype=bool)
-    return _assembled(task, features, frame, parts, split=split, share=share, code=code)
+    return _assembled(task, features, frame, parts, parting=parting, share=share, code=code)
 
 
 def _static(task: Task) -> Dataset:
-    """Split by a hash of each row's values, so that repeated rows are on one side, or else of its key."""
     labelled, key, code = given_rows(task), task.view.entity, built_digests(task.workspace)
-    features = Features.of(task).with_past_outcomes(labelled[OUTCOME], task.view.count_entities())
+    some_lack_one = task.view.count_entities() > task.labels.count()
+    features = Features.of(task).with_past_outcomes(labelled[OUTCOME], some_lack_one=some_lack_one)
     frame = _asked_about(task, features, labelled)
     own = {name: kind for name, kind in features.kinds.items() if ":" not in name and name not in features.predicted}
     described = [name for name in own if name not in columns.unusable(frame, {name: own[name]})]
-    groups = columns.repeats(frame[described]) if described else None
-    frame[GROUP] = frame[key] if groups is None else groups
+    parting = ByHash.of(frame, key, described)
+    frame[GROUP] = parting.units(frame)
     frame = frame.sort_values([GROUP, key], ignore_index=True)
 
-    part = np.array(STATIC_PARTS)[hash_parts(frame[GROUP].to_numpy(), len(STATIC_PARTS), "part")]
-    share = min(MOST_ROWS / max((part != "test").sum(), 1), 1)
+    parts = parting.parts(frame)
+    share = min(MOST_ROWS / max(parts["before_test"].sum(), 1), 1)
     known = _places(frame[GROUP]) < share
-    parts = {"test": part == "test", "before_test": known & (part != "test"), "known": known}
-    parts |= {name: known & (part == name) for name in ("train", "validation")}
-    return _assembled(task, features, frame, parts, split=None, share=share, code=code)
+    parts = {name: mask if name == "test" else mask & known for name, mask in parts.items()} | {"known": known}
+    return _assembled(task, features, frame, parts, parting=parting, share=share, code=code)
 
 
 def _asked_about(task: Task, features: Features, labelled: pd.DataFrame) -> pd.DataFrame:
@@ -175,10 +177,11 @@ def _assembled(
     frame: pd.DataFrame,
     parts: dict[str, np.ndarray],
     *,
-    split: TimeSplit | None,
+    parting: Parting,
     share: float,
     code: dict[str, str],
 ) -> Dataset:
+    split = parting.split if isinstance(parting, ByTime) else None
     features = features.judged_by(frame, parts["before_test"])
     encoding = features.encoding(frame)
     rows = replace(features.rows(frame, encoding), code=code)
@@ -197,4 +200,8 @@ def _assembled(
     earlier, static = made.before_test, made.static_columns
     summaries = giveaways.find_summaries(earlier, static, encoding.dates) if split and static else {}
     giveaways.refuse(task.name, summaries | giveaways.find(earlier, static))
-    return made
+    if not task.labels.in_spark:
+        return made
+    from lookback.tasks.spreading import spread  # only now, as it imports Spark
+
+    return replace(made, whole=spread(features, encoding, parting, is_regression=rows.is_regression))

@@ -1,7 +1,7 @@
 """All that a training run has found, and its figures as plain data."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass, field, replace
 from functools import cached_property
 from typing import Any
 
@@ -113,8 +113,12 @@ class Run:
         dataset = self.dataset
         parts = {name: dataset.part(name) for name in ("train", "validation", "test")}
         parts |= {"final_fit": dataset.before_test, "deployed": dataset.known}
+        # The figures of these two are of the rows that this process scored.
+        parts |= {name: replace(parts[name], whole=None) for name in ("validation", "test")}
         return {name: self._part(rows) for name, rows in parts.items() if len(rows)} | {
-            "entity_share": dataset.entity_share,
+            "entity_share": 1.0 if dataset.whole else dataset.entity_share,
+            "distributed": bool(dataset.whole),
+            "tested_share": dataset.task.labels.share,
             "suspect_features": self.suspects,
             "left_out": dict(dataset.left_out),
         }
@@ -122,6 +126,8 @@ class Run:
     def _part(self, rows: Rows) -> dict[str, Any]:
         task, mean = self.dataset.task, "mean_label" if rows.is_regression else "positive_rate"
         record = {"rows": len(rows), "entities": len(pd.unique(rows.entities)), mean: float(rows.labels.mean())}
+        if whole := rows.whole:
+            record = {"rows": whole.rows, "entities": whole.entities, mean: whole.mean_label}
         if task.horizon is None:
             return record
         stamps = rows.stamps.unique().sort_values().tz_convert(task.view.timezone)

@@ -108,8 +108,8 @@ class Task:
             Unfitted scikit-learn, LightGBM or XGBoost estimators, or names as for `--learner`. Validation chooses among
             them and their average. By default they are LightGBM and a linear model.
         **options
-            `test_from`, `backtest`, `cost`, `value`, `success_rate`, `without`, `confirm` and `seed`, as for
-            `lookback train`.
+            `test_from`, `backtest`, `cost`, `value`, `success_rate`, `without`, `confirm`, `distributed` and
+            `seed`, as for `lookback train`.
 
         Returns
         -------
@@ -149,6 +149,10 @@ class Task:
         """The instant at which a day begins for its source."""
         day = date.fromisoformat(day) if isinstance(day, str) else day
         return datetime.combine(day, time(), self.view.timezone) if day else None
+
+    def distributed(self) -> "Task":
+        """The same, with its rows retrieved in Spark. Its dataset then has a sample, and MLlib learns from them all."""
+        return replace(self, labels=replace(self.labels, in_spark=True))
 
     def overruled(self, *, without: Sequence[str], confirmed: Sequence[str]) -> "Task":
         """With more features left out, or confirmed to be known before the outcome."""

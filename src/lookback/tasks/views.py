@@ -14,7 +14,7 @@ from lookback.errors import LookbackError
 from lookback.periods import Grain
 from lookback.sql import SPARK
 from lookback.store import gathering, queries
-from lookback.store.readers import FileReader, fastest_reader
+from lookback.store.readers import FileReader, column, fastest_reader
 from lookback.tasks.catalogue import undated_error
 from lookback.tasks.question import Question, is_same_entity
 from lookback.workspace import Workspace
@@ -82,7 +82,8 @@ class View:
 
     def count_entities(self) -> int:
         with fastest_reader(self.workspace, [self.table.source]) as reader:
-            return len(queries.entities_at(reader, self.table, self.stamps[-1]))
+            keys = queries.keys_at(reader, self.table, self.stamps[-1])
+            return int(column(reader, f"select count(*) from {keys} as counted")[0])
 
     def require(self, feature: str, because_it: str) -> None:
         if feature not in self.table.features:
