@@ -5,7 +5,7 @@ RUN apt-get update \
     && rm -rf /var/lib/apt/lists/*
 
 COPY . /tmp/lookback
-RUN pip install --no-cache-dir --constraint /tmp/lookback/constraints.txt '/tmp/lookback[database,delta,fad,iceberg,mlflow,redis]' \
+RUN pip install --no-cache-dir --constraint /tmp/lookback/constraints.txt '/tmp/lookback[database,delta,fad,iceberg,lstm,mlflow,redis]' \
     && rm -rf /tmp/lookback \
     && useradd --create-home --uid 1000 lookback \
     && lookback init /workspace \
