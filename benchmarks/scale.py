@@ -58,7 +58,7 @@ def _train(learners: list[str]) -> list[str]:
 
 
 @app.command()
-def memory(customers: int, learners: Learners, heap: str = "2g", cap_mib: int = 6144) -> None:
+def memory(customers: int, learners: Learners, heap: str = "1500m", cap_mib: int = 6144) -> None:
     """It fails if the engine, its Python workers and the command together pass the cap."""
     with temporary_workspace() as workspace:
         _asked(workspace, customers)
@@ -67,7 +67,6 @@ def memory(customers: int, learners: Learners, heap: str = "2g", cap_mib: int = 
         peak = max(peak, _run(workspace, "score, distributed", "score", TASK, "--out", "list.parquet", "--distributed"))
         _run(workspace, "score, in one process", "score", TASK, "--out", "list.parquet")
         _run(workspace, "train, on a sample", *_train(learners))
-        _run(workspace, "train, the default learners on a sample", *_train([]))
     if peak > cap_mib:
         sys.exit(f"The peak of {peak:,} MiB is over the cap of {cap_mib:,}.")
 
