@@ -26,7 +26,7 @@ FEATURES = f"""
         avg(days_late) filter (day < as_of) as mean_days_late,
         arg_max(days_late, (day, days_late)) filter (day < as_of) as last_days_late
     from events, (select cast(as_of as date) as as_of from dates)
-    group by all
+    group by as_of, enrolment
     having min(day) < as_of and count_if(kind in ('withdrew', 'finished') and day < as_of) = 0
     order by all
 """
@@ -38,6 +38,7 @@ def predictions(folder: Path, test_rows: pd.DataFrame) -> np.ndarray:
     last_known = asked["as_of"].min() - pd.Timedelta(days=HORIZON_DAYS)
     dates = [*pd.date_range(end=last_known, periods=70, freq="14D"), *asked["as_of"].unique()]
     with duckdb.connect() as connection:
+        connection.execute("set enable_progress_bar = false")
         connection.read_csv(str(folder / "events.csv.gz")).create("events")
         connection.register("dates", pd.DataFrame({"as_of": dates}))
         rows = connection.sql(FEATURES).df()

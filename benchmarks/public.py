@@ -31,7 +31,10 @@ WITHDRAWALS = [
     "add events.csv.gz --name courses --entity enrolment --time day --measure score --measure days_late "
     "--kind kind --cancelled withdrew --ended finished --started registered",
     "add enrolments.csv.gz --name enrolments --entity enrolment --static",
-    "ask withdraws --on courses --predict cancellation --within 4w --with enrolments --without final_result",
+    "add events.csv.gz --join enrolments.csv.gz:enrolment --name terms --entity code_presentation --time day "
+    "--kind kind",
+    "ask withdraws --on courses --predict cancellation --within 4w --with enrolments --with terms "
+    "--without final_result",
     "build",
     "train withdraws",
 ]

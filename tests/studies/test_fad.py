@@ -195,7 +195,7 @@ def test_weekly_totals_of_a_seasonal_shop_with_a_rule_of_ones_own(
     sold, marks = (plain * season).round(3), table(workspace.reports / "fad_weekly", "labels").set_index("article_id")
     for article, row in curves.iloc[::10].iterrows():
         own = sold.loc[article, pd.Timestamp(row["launch_week"]) :].iloc[:16]
-        others = (sold.sum()[own.index] - own).to_numpy()
+        others = sold.drop(article)[own.index].replace(0, np.nan).mean().to_numpy()
         corrected = repaired((own.to_numpy() / (others / others.mean()))[None])[0]
         assert row["total_sales"] == pytest.approx(own.sum())
         np.testing.assert_allclose(row["corrected_curve"], corrected / corrected.max(), atol=1e-9)

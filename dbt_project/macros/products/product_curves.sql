@@ -5,23 +5,26 @@
 with products as ({{ lookback.first_weeks(weeks, product, count) }}),
 
 shop_weeks as (
-    select period_end, sum(sales) as sales from {{ weeks }} group by period_end
+    select period_end, sum(sales) as sales, count_if(sales > 0) as selling from {{ weeks }} group by period_end
 ),
 
 -- The whole shop's sales in the weeks that end with each one.
 shop as (
-    select period_end, collect_list(sales) over (order by period_end rows {{ count - 1 }} preceding) as shop_sold
+    select period_end, collect_list(struct(sales, selling)) over (order by period_end rows {{ count - 1 }} preceding) as shop_sold
     from shop_weeks
 ),
 
 -- A week counts for less where the rest of the shop was busy, and for more where it was quiet, by at most four times.
+-- That is judged by the mean sales of a product, since a range that grows is no season.
 seasons as (
     select
         *,
         transform(others, week -> least(greatest(coalesce(try_divide(week * {{ count }}, {{ lookback.total_of('others') }}), 1), 1 / 4), 4))
             as season
     from (
-        select *, zip_with(shop_sold, sold, (everything, own) -> everything - own) as others
+        select
+            *,
+            zip_with(shop_sold, sold, (week, own) -> (week.sales - own) / greatest(week.selling - int(own > 0), 1)) as others
         from products inner join shop using (period_end)
     )
 ),
