@@ -31,13 +31,12 @@ WITHDRAWALS = [
     "add events.csv.gz --name courses --entity enrolment --time day --measure score --measure days_late "
     "--kind kind --cancelled withdrew --ended finished --started registered",
     "add enrolments.csv.gz --name enrolments --entity enrolment --static",
-    "add events.csv.gz --join enrolments.csv.gz:enrolment --name terms --entity code_presentation --time day "
-    "--kind kind",
-    "ask withdraws --on courses --predict cancellation --within 4w --with enrolments --with terms "
-    "--without final_result",
-    "build",
-    "train withdraws",
 ]
+TERMS = (
+    "add events.csv.gz --join enrolments.csv.gz:enrolment --name terms --entity code_presentation --time day "
+    "--kind kind"
+)
+WHO_WITHDRAWS = "ask withdraws --on courses --predict cancellation --within 4w --with enrolments --without final_result"
 BILLBOARD = [
     "add chart_points.csv.gz --name songs --product song --time week --quantity points --totals",
     "build",
@@ -79,10 +78,12 @@ def billboard(folder: Path) -> None:
 
 
 @app.command()
-def withdrawals(folder: Path) -> None:
+def withdrawals(folder: Path, test_from: str = "", terms: bool = False) -> None:
     """OULAD, by a task, by the churn study and by a plain script, all on the task's test rows."""
     with temporary_workspace() as workspace:
-        _type(workspace, folder, WITHDRAWALS)
+        asking = [TERMS, f"{WHO_WITHDRAWS} --with terms"] if terms else [WHO_WITHDRAWS]
+        training = f"train withdraws --test-from {test_from}" if test_from else "train withdraws"
+        _type(workspace, folder, [*WITHDRAWALS, *asking, "build", training])
         first_day = _metrics(workspace, "withdraws")["data"]["test"]["dates"][0]
         study = f"train churn --on courses --horizon 4 --with enrolments --without final_result --test-from {first_day}"
         _type(workspace, folder, [study])
