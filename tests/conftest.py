@@ -18,7 +18,8 @@ from lookback.simulate import retail
 from lookback.store.repo import open_store
 from lookback.workspace import generations, scaffold
 
-SECOND_WORKER = {"test_faults.py", "test_cluster.py", "totals"}  # so that both end at about the same time
+# Files, folders and tests that go to the second worker, so that both end at about the same time.
+SECOND_WORKER = {"test_faults.py", "test_cluster.py", "test_telco.py", "totals", "test_the_tutorial_from_a_wheel"}
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, suppress_health_check=HealthCheck)
 settings.load_profile("seeded")
@@ -29,7 +30,7 @@ def pytest_collection_modifyitems(items):
     """Each of two workers has an engine. One takes most files that need it, and the other takes the rest, in order."""
     on_the_engine = {item.path for item in items if {"shop", "spark"} & set(item.fixturenames)}
     for item in items:
-        is_first = item.path in on_the_engine and not SECOND_WORKER.intersection(item.path.parts[-2:])
+        is_first = item.path in on_the_engine and not SECOND_WORKER.intersection([*item.path.parts[-2:], item.name])
         item.add_marker(pytest.mark.xdist_group("first" if is_first else "second"))
 
 

@@ -26,7 +26,7 @@ from lookback.modelling.parts import plain, restored
 from lookback.modelling.predictors import Average
 from lookback.modelling.preprocessing import Filled, nulls_as_zero, standardized
 from lookback.modelling.trees import LEAF, Trees
-from lookback.studies.fad import boosting, selection
+from lookback.studies.fad import selection, stacked_trees
 
 pytestmark = pytest.mark.filterwarnings("ignore:X does not have valid feature names")
 
@@ -130,18 +130,18 @@ def test_without_covers_children_with_equal_outputs_count_as_equally_likely():
 
 
 def test_the_fad_stacks_values_are_its_boosters(monkeypatch):
-    pairs, fit_both = [], boosting._fit_both
-    monkeypatch.setattr(boosting, "_fit_both", lambda *task: pairs.append(fit_both(*task)) or pairs[-1])
+    pairs, fit_both = [], stacked_trees._fit_both
+    monkeypatch.setattr(stacked_trees, "_fit_both", lambda *task: pairs.append(fit_both(*task)) or pairs[-1])
     rows = made_up.rows(made_up.frame())
-    chosen = selection.select(rows, {}, 0, least_information=0, most_correlation=0.85, most=3)
-    stack = boosting.stack(rows, chosen, 0, folds=2, light={"learning_rate": 0.3}, extreme={"max_depth": 3})
+    chosen = selection.select(rows, 0, least_information=0, most_correlation=0.85, most=3)
+    stack = stacked_trees.stack(rows, chosen, 0, folds=2, light={"learning_rate": 0.3}, extreme={"max_depth": 3})
 
     inputs = chosen.encoding(rows.matrix)
     light = sum(booster.predict(inputs, pred_contrib=True)[:, :-1] for booster, _ in pairs)
     extreme = sum(booster.predict(xgboost.DMatrix(inputs), pred_contribs=True)[:, :-1] for _, booster in pairs)
     terms = np.column_stack([light.sum(axis=1), extreme.sum(axis=1), np.ones(len(inputs))])
-    weights, *_ = np.linalg.lstsq(terms, stack.predictor.margin(inputs))
-    np.testing.assert_allclose(stack.shap(rows.matrix)[:, :-1], weights[0] * light + weights[1] * extreme, atol=1e-5)
+    weights, *_ = np.linalg.lstsq(terms, stack.margin(inputs))
+    np.testing.assert_allclose(stack.margin.contributions(inputs), weights[0] * light + weights[1] * extreme, atol=1e-5)
 
 
 def test_a_linear_models_values_are_against_the_mean_row():

@@ -16,10 +16,10 @@ def test_each_row_has_the_features_of_its_last_product_and_of_its_plan(task):
         units = club.purchases(stamp, days(-28), days(0)).groupby("product_id")["quantity"].sum()
         expected = last["product_id"][found.index].map(units).fillna(0)
         assert expected.nunique() > 5
-        np.testing.assert_array_equal(found["goods_features:units_4w"], expected)
+        np.testing.assert_array_equal(found["goods_features__units_4w"], expected)
 
     fees = club.MEMBERS.set_index("member_id")["plan"].map(club.PLANS.set_index("name")["fee"])
-    np.testing.assert_array_equal(rows["plans_features:fee"], fees[rows["member_id"]])
+    np.testing.assert_array_equal(rows["plans_features__fee"], fees[rows["member_id"]])
 
 
 def test_a_related_source_cannot_be_removed(cli, asked):

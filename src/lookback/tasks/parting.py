@@ -18,21 +18,23 @@ CHANCE_OF_A_TWIN = 0.05
 class ByTime:
     key: str
     split: TimeSplit
+    has_all_stamps: bool  # or else the split was made from a sample, and other rows have stamps between its dates
 
     def units(self, frame: pd.DataFrame) -> np.ndarray:
         return frame[self.key].to_numpy()
 
     def parts(self, frame: pd.DataFrame) -> dict[str, np.ndarray]:
-        split, stamps = self.split, frame[STAMP]
-        masks = {
-            "train": stamps <= split.train[-1],
-            "validation": stamps.between(split.validation[0], split.validation[-1])
-            if split.validation
-            else stamps.isna(),
-            "test": stamps >= split.test[0],
-            "before_test": stamps <= split.before_test[-1],
+        return {
+            name: self._among(frame[STAMP], name).to_numpy() for name in ("train", "validation", "test", "before_test")
         }
-        return {name: mask.to_numpy() for name, mask in masks.items()}
+
+    def _among(self, stamps: pd.Series, part: str) -> pd.Series:
+        dates = getattr(self.split, part)
+        if self.has_all_stamps or not dates:
+            return stamps.isin(dates)
+        if part == "validation":
+            return stamps.between(dates[0], dates[-1])
+        return stamps >= dates[0] if part == "test" else stamps <= dates[-1]
 
 
 @dataclass(frozen=True)

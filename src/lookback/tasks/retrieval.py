@@ -114,7 +114,7 @@ def _dated(task: Task, split: TimeSplit, test: pd.DataFrame, others: Iterator[pd
     share = min(share, share_of_asked)
     frame = pd.concat([asked, asked_in_test]).sort_values([STAMP, key], ignore_index=True)
 
-    parting = ByTime(key, split)
+    parting = ByTime(key, split, has_all_stamps=task.labels.on_grid)
     parts = parting.parts(frame)
     parts["known"] = _places(frame[key]) < share if share < 1 else np.ones(len(frame), dtype=bool)
     return _assembled(task, features, frame, parts, parting=parting, share=share, code=code)
