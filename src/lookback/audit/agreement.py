@@ -49,18 +49,16 @@ def _values(workspace: Workspace, store: FeatureStore, view: FeatureView) -> Fin
     references = [f"{view.name}:{name}" for name in names]
     served = table_of(store.get_online_features(references, asked), names) if offline else ([], [])
     for row, stamp, values in zip(offline, *served, strict=True):
-        entity, ahead = (
-            ", ".join(str(row[key]) for key in keys),
-            (stamp or 0) // 10**6 - packing.micros(row["__stamp"]) // 10**6,
-        )
+        entity = ", ".join(str(row[key]) for key in keys)
+        seconds_ahead = (stamp or 0) // 10**6 - packing.micros(row["__stamp"]) // 10**6
         if stamp is None:
             problems.append(("missing", entity, None, None, None))
-        elif ahead < 0:
+        elif seconds_ahead < 0:
             problems.append(("stale", entity, "stamp", row["__stamp"], datetime.fromtimestamp(stamp / 1e6, UTC)))
-        elif ahead == 0 or view.stream_source is None:  # a stream's newer rows may be online alone
+        elif seconds_ahead == 0 or view.stream_source is None:  # a stream's newer rows may be online alone
             pairs = zip(names, values, strict=True)
             problems += [
-                ("mismatched", entity, name, row[name], each) for name, each in pairs if _differ(row[name], each)
+                ("mismatched", entity, name, row[name], pair) for name, pair in pairs if _differ(row[name], pair)
             ]
     return _finding(view.name, "values", len(offline), problems)
 
@@ -95,7 +93,8 @@ def _finding(name: str, what: str, entities: int, problems: Sequence[tuple[Any, 
         return Finding(Verdict.NOTICE, f"{name} has no current {what} to compare.")
     if not problems:
         return Finding(Verdict.OK, f"{name} has the same {what} online as offline, for {entities:,} entities.")
-    counts = Counter(problem for problem, _ in {each[:2] for each in problems})
+    affected = {(problem, entity) for problem, entity, *_ in problems}
+    counts = Counter(problem for problem, _ in affected)
     kinds = ", ".join(f"{counts[kind]:,} {kind}" for kind in ("mismatched", "missing", "stale"))
     text = f"{name} has other {what} online. Of {entities:,} entities: {kinds}. Run `lookback build --force`."
     return Finding(Verdict.FAULT, text, {f"online_{name}": pd.DataFrame(problems, columns=COLUMNS).astype(str)})

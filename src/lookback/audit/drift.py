@@ -47,8 +47,9 @@ def check(
 
 def drops(events_per_day: pd.Series) -> list[datetime]:
     """The first day of each week with under half of the median of the eight before. Weeks count back from the end."""
-    starts = events_per_day.index[len(events_per_day) % 7 :: 7]
-    weeks = pd.Series(events_per_day.to_numpy()[len(events_per_day) % 7 :].reshape(-1, 7).sum(axis=1), starts)
+    whole_weeks = events_per_day.iloc[len(events_per_day) % 7 :]
+    starts = whole_weeks.index[::7]
+    weeks = pd.Series(whole_weeks.to_numpy().reshape(-1, 7).sum(axis=1), index=starts)
     usual = weeks.shift().rolling(8, min_periods=4).median()
     return list(starts[(weeks < usual / 2) & (usual >= 20)])
 
@@ -68,8 +69,7 @@ def _input(view: str, events: pd.Series) -> Iterator[Finding]:
 
 def _features(latest: Latest, model: SavedModel, reference: Reference) -> Finding:
     card = model.card
-    parts = [card.encoding.of_frame(frame) for frame in latest.frames(ENTITIES)]
-    matrix = np.concatenate([np.zeros((0, len(card.features))), *parts])
+    matrix = latest.matrix(ENTITIES)
     matrix = matrix[model.eligible(matrix)]
     if len(matrix) < FEWEST_ENTITIES:
         return Finding(Verdict.SKIPPED, f"{card.name} has {len(matrix)} entities to score now, too few to show drift.")
@@ -78,8 +78,8 @@ def _features(latest: Latest, model: SavedModel, reference: Reference) -> Findin
         {
             "feature": [*card.features, SCORE],
             "psi": list(map(stability_index, reference.shares, now)),
-            "null_rate_in_training": [each[-1] for each in reference.shares],
-            "null_rate_now": [each[-1] for each in now],
+            "null_rate_in_training": [share[-1] for share in reference.shares],
+            "null_rate_now": [share[-1] for share in now],
             "importance": [*model.predictor.importances, np.nan],
         }
     ).sort_values("psi", ascending=False, kind="stable")
@@ -99,10 +99,5 @@ def _features(latest: Latest, model: SavedModel, reference: Reference) -> Findin
     verdict = Verdict.NOTICE if shifted else Verdict.OK
     # Totals that grow with time always shift, so only the score's shift calls for training.
     drifted = card.name if SCORE in shifted else None
-    return Finding(
-        verdict,
-        text,
-        {f"drift_{card.name}": table},
-        {name: figure for name, figure in drawn.items() if figure},
-        drifted,
-    )
+    charts = {name: figure for name, figure in drawn.items() if figure}
+    return Finding(verdict, text, tables={f"drift_{card.name}": table}, figures=charts, drifted=drifted)

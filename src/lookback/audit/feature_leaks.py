@@ -86,7 +86,7 @@ class FeatureCheck:
         return self.model.node["config"]["meta"]["feature_view"]
 
     def _compared_rows(self, cut: Cut) -> str:
-        """SQL that is true of them."""
+        """A SQL condition that selects the rows to compare."""
         if not self.model.stamps:
             return f"{SPARK.name(self.model.time)} <= {SPARK.instant(cut.stamp)}"
         earlier = [stamp for stamp in self.model.stamps if stamp <= cut.stamp]

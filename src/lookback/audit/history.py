@@ -19,23 +19,28 @@ class Version:
     card: Card | None
 
     def cells(self) -> dict[str, object]:
+        """The version's row of the table, by column title."""
         cells: dict[str, object] = {"Version": self.version, "State": self.state}
         if self.card is None:
             return cells
         metrics, parts = self.card.metrics, self.card.data_range
-        for key, title in FIGURES.items():
-            if key in metrics.get("test", {}):
-                rules = [rule[key] for rule in metrics.get("baselines", {}).values() if rule.get(key) is not None]
-                best = (min if key == "mae" else max)(rules, default=None)
-                cells[f"Test {title}"] = f"{metrics['test'][key]:,.3f}"
+        for metric, title in FIGURES.items():
+            if metric in metrics.get("test", {}):
+                baselines = metrics.get("baselines", {}).values()
+                scores = [baseline[metric] for baseline in baselines if baseline.get(metric) is not None]
+                best = min(scores, default=None) if metric == "mae" else max(scores, default=None)
+                cells[f"Test {title}"] = f"{metrics['test'][metric]:,.3f}"
                 cells["Best baseline"] = "" if best is None else f"{best:,.3f}"
         if held_out := metrics.get("held_out_roc_auc"):
             cells["Mean AUC on unseen datasets"] = f"{sum(held_out.values()) / len(held_out):.3f}"
-        if "rows" in (tested := parts.get("test", {})):
-            cells["Test rows"] = f"{tested['rows']:,}"
-            cells |= {"Test from": tested["dates"][0]} if tested.get("dates") else {}
-        if known := (parts.get("deployed") or parts.get("final_fit") or {}).get("outcomes_before"):
-            cells["Learned up to"] = known
+        test = parts.get("test", {})
+        if "rows" in test:
+            cells["Test rows"] = f"{test['rows']:,}"
+            if test.get("dates"):
+                cells["Test from"] = test["dates"][0]
+        last_fit = parts.get("deployed") or parts.get("final_fit") or {}
+        if last_fit.get("outcomes_before"):
+            cells["Learned up to"] = last_fit["outcomes_before"]
         return cells | {"Features": str(len(self.card.features)), "Method": metrics.get("model", "")}
 
 
@@ -56,12 +61,12 @@ def lines(workspace: Workspace, only: str | None) -> list[str]:
     names = versions.names(workspace)
     if only and only not in names:
         raise LookbackError(f"There is no model {only}. Saved models: {', '.join(names) or 'none'}.")
-    said = []
+    output = []
     for name in [only] if only else names:
         history = of(workspace, name)
         table = pd.DataFrame([version.cells() for version in history]).fillna("").to_string(index=False)
-        said += [name, *(f"  {line}" for line in table.splitlines())]
+        output += [name, *(f"  {line}" for line in table.splitlines())]
         for version in history:
             if version.state == "candidate" and version.card and version.card.metrics.get("gate", {}).get("causes"):
-                said.append(f"  Version {version.version} was held back: {version.card.metrics['gate']['causes']}.")
-    return said or ["There are no models yet. Make one with `lookback train`."]
+                output.append(f"  Version {version.version} was held back: {version.card.metrics['gate']['causes']}.")
+    return output or ["There are no models yet. Make one with `lookback train`."]

@@ -21,7 +21,7 @@ from lookback.tasks.task import Task
 from lookback.tasks.views import ENDING
 from lookback.workspace import Workspace
 
-LISTS, ROWS_OF_A_LIST = 26, 20_000
+LISTS, ROWS_PER_LIST = 26, 20_000
 LARGE_FALL = 0.05  # of the AUC
 LARGE_RISE = 0.25  # of the mean absolute error, as a share of that in the test
 NAME = "list name"
@@ -50,13 +50,13 @@ def check(workspace: Workspace, model: SavedModel) -> Finding:
 
 
 def _lists(workspace: Workspace, card: Card) -> dict[int, pd.DataFrame]:
-    """Some rows of each of the latest, by the version that wrote them."""
+    """A sample of the rows of the latest lists, by the model version that wrote them."""
     files = sorted((workspace.scores / card.name).glob("*.parquet"))[-LISTS:]
     by_version: dict[int, list[pd.DataFrame]] = {}
     with duck.connect(workspace) as connection:
         for file in files:
             key = DUCKDB.name(connection.sql(f"from {duckdb_path(file)}").columns[0])
-            rows = connection.sql(f"from {duckdb_path(file)} order by md5({key}) limit {ROWS_OF_A_LIST}").df()
+            rows = connection.sql(f"from {duckdb_path(file)} order by md5({key}) limit {ROWS_PER_LIST}").df()
             rows = rows.rename(columns={"as_of": STAMP, "probability": "prediction"}).assign(**{NAME: file.stem})
             if len(rows):
                 by_version.setdefault(int(rows["version"].iloc[0]), []).append(rows)
@@ -82,20 +82,25 @@ def _tested(card: Card) -> float:
 
 
 def _judged(last: dict[str, Any]) -> tuple[Verdict, str]:
+    """The verdict on a list's figures, and the end of a sentence that gives them."""
     if "mae" in last:
-        return Verdict.NOTICE if last["mae"] > last["tested"] * (1 + LARGE_RISE) else Verdict.OK, (
+        is_worse = last["mae"] > last["tested"] * (1 + LARGE_RISE)
+        text = (
             f"had a mean absolute error of {last['mae']:,.3f}, against {last['tested']:,.3f} in its test. It expected "
             f"a mean of {last['predicted_mean']:,.3f}, and saw {last['observed_mean']:,.3f}."
         )
-    if np.isnan(last["roc_auc"]):
+    elif np.isnan(last["roc_auc"]):
         return Verdict.SKIPPED, (
             f"could not be judged, as all its {last['rows']:,} entities had the same outcome. Look for rows that are "
             "missing since then."
         )
-    return Verdict.NOTICE if last["roc_auc"] < last["tested"] - LARGE_FALL else Verdict.OK, (
-        f"had an AUC of {last['roc_auc']:.3f}, against {last['tested']:.3f} in its test. It expected a rate of "
-        f"{last['predicted_rate']:.1%}, and saw {last['observed_rate']:.1%}."
-    )
+    else:
+        is_worse = last["roc_auc"] < last["tested"] - LARGE_FALL
+        text = (
+            f"had an AUC of {last['roc_auc']:.3f}, against {last['tested']:.3f} in its test. It expected a rate of "
+            f"{last['predicted_rate']:.1%}, and saw {last['observed_rate']:.1%}."
+        )
+    return Verdict.NOTICE if is_worse else Verdict.OK, text
 
 
 def _with_outcomes(workspace: Workspace, card: Card, scores: pd.DataFrame) -> pd.DataFrame:
@@ -115,7 +120,7 @@ def _with_outcomes(workspace: Workspace, card: Card, scores: pd.DataFrame) -> pd
 
 
 def _task(workspace: Workspace, card: Card) -> Task:
-    """As the workspace now has it. A study's has the card's horizon."""
+    """The model's task as the workspace now declares it. A study's task takes its horizon from the card."""
     if card.question.get("labels") == card.name:
         return Task.open(card.name, workspace)
     source, outcome, horizon = card.view.removesuffix(ENDING), card.parameters["outcome"], card.parameters["horizon"]

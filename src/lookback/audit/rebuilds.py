@@ -2,7 +2,6 @@
 
 import json
 import math
-import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from datetime import datetime, time, timedelta
@@ -12,6 +11,7 @@ from zoneinfo import ZoneInfo
 import numpy as np
 from pyspark.sql import SparkSession
 
+from lookback.audit.table_names import named_tables
 from lookback.errors import LookbackError
 from lookback.sql import SPARK
 from lookback.store import computed, lineage
@@ -72,7 +72,7 @@ class Model:
         return [node for node in self.ancestors if node.get("config", {}).get("event_time")]
 
     def cuts(self, spark: SparkSession, count: int) -> list[Cut]:
-        """None if it has no rows with a time."""
+        """Up to `count` past stamps at which to cut the sources. The list is empty if no row has a time."""
         if not spark.catalog.tableExists(self.table):
             return []
         shares = ", ".join(f"{share}d" for share in np.linspace(LATEST, EARLIEST, count))
@@ -97,7 +97,7 @@ class Model:
 
 
 def some_stamps(stamps: Sequence[datetime], spread: int) -> list[datetime]:
-    """The last few, and so many over the whole span. Running totals carry a change on, so those are enough."""
+    """The last few stamps, and `spread` more over the whole span. A leak in running totals shows in all later rows."""
     latest_first = sorted(stamps, reverse=True)
     return [*latest_first[:LAST_STAMPS], *latest_first[:: math.ceil(len(stamps) / spread) or 1]]
 
@@ -120,13 +120,12 @@ def require_comparable(workspace: Workspace, manifest: dict[str, Any]) -> None:
 
 
 def read_directly(spark: SparkSession, model: Model) -> str | None:
-    """A table that the SQL names itself, which dbt can neither cut nor build aside."""
-    for code in (node["raw_code"] for node in model.ancestors if node.get("raw_code")):
-        sql = re.sub(r"(?s)\{#.*?#\}|--[^\n]*|/\*.*?\*/", "", code)
-        steps = {name.lower() for name in re.findall(r"(\w+)`?\s+as\s*\(", sql, re.IGNORECASE)}
-        for name in re.findall(r"\b(?:from|join)\s+(\w+\.`[^`]+`|[\w`]+(?:\.[\w`]+)*)", sql, re.IGNORECASE):
-            if name.lower().strip("`") not in steps and ("/" in name or spark.catalog.tableExists(name)):
-                return name
+    """A table that the SQL names without ref() or source(), which dbt can neither cut nor build aside."""
+    for node in model.ancestors:
+        if node.get("language") == "sql":
+            for name in named_tables(node["raw_code"]):
+                if "/" in name or spark.catalog.tableExists(name):
+                    return name
     return None
 
 

@@ -8,7 +8,7 @@ from typing import Any
 from lookback.audit import agreement, drift, leakage
 from lookback.audit.findings import Finding, Verdict
 from lookback.audit.scope import Scope
-from lookback.errors import LookbackError
+from lookback.errors import LookbackError, plural
 from lookback.files import locked
 from lookback.progress import step
 from lookback.reports.page import Report
@@ -63,9 +63,8 @@ def audit(workspace: Workspace, checks: Collection[str], only_views: Collection[
     }
     tables = {name: table for finding in findings for name, table in finding.tables.items()}
     figures = {name: figure for finding in findings for name, figure in finding.figures.items()}
-    has_run = any(finding.verdict is not Verdict.SKIPPED for finding in findings)
     record = {
-        "verdict": "failed" if faults else "passed" if has_run else "not checked",
+        "verdict": _overall_verdict(findings),
         "headline": headline,
         "faults": faults,
         "counts": {name: _counts(found.get(name, ())) for name in CHECKS},
@@ -75,6 +74,13 @@ def audit(workspace: Workspace, checks: Collection[str], only_views: Collection[
     with publishing(workspace, "audit", None) as (folder, page):
         Report(record, tables, figures).write(folder, __package__, found=found, record=record, asked=checks)
     return Audit(findings, faults, headline, page, record | {"report": str(page)})
+
+
+def _overall_verdict(findings: Sequence[Finding]) -> str:
+    verdicts = {finding.verdict for finding in findings}
+    if Verdict.FAULT in verdicts:
+        return "failed"
+    return "not checked" if verdicts == {Verdict.SKIPPED} else "passed"
 
 
 def _counts(findings: Sequence[Finding]) -> dict[str, int]:
@@ -87,12 +93,10 @@ def _headline(found: Mapping[str, Sequence[Finding]], faults: int) -> str:
     verdicts = [finding.verdict for findings in found.values() for finding in findings]
     skipped = verdicts.count(Verdict.SKIPPED)
     ran = len(verdicts) - skipped
-    parts = [
-        f"{faults or 'No'} fault{'' if faults == 1 else 's'} in {ran} check{'' if ran == 1 else 's'}."
-        if ran
-        else "Nothing was checked."
-    ]
-    parts += [f"{skipped} could not run."] if skipped else []
+    fault_count = plural(faults, "fault") if faults else "No faults"
+    parts = [f"{fault_count} in {plural(ran, 'check')}." if ran else "Nothing was checked."]
+    if skipped:
+        parts.append(f"{skipped} could not run.")
     if left_out := [name for name in CHECKS if not found.get(name)]:
         parts.append(f"Not looked at: {', '.join(left_out)}.")
     return " ".join(parts)

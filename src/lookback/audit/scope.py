@@ -70,7 +70,7 @@ def features_beside(manifest: Mapping[str, Any], labels: Mapping[str, Any]) -> d
 
 
 def _views_of_task(node: Mapping[str, Any], known: Collection[str]) -> list[str]:
-    """Its own first."""
+    """The feature views that a task reads, with that of its own source first."""
     if "task" not in node["config"]["meta"]:
         return []
     question = Question.of(node["name"], node["config"]["meta"]["task"])

@@ -32,11 +32,7 @@ def of(workspace: Workspace) -> Record:
     models = list(_models(workspace, store))
     return {
         "workspace": str(workspace.root),
-        "engine": "named in engine.yaml"
-        if workspace.endpoint
-        else "running"
-        if engine.running(workspace)
-        else "stopped",
+        "engine": _engine_state(workspace),
         "edited_files": shipped.edited(workspace),
         "built_as_of": building.last_as_of(workspace),
         "forgotten_entities": len(frozenset().union(*Forgotten.read(workspace).digests.values())),
@@ -46,6 +42,12 @@ def of(workspace: Workspace) -> Record:
         "tasks": list(_tasks(workspace)),
         "models": models,
     }
+
+
+def _engine_state(workspace: Workspace) -> str:
+    if workspace.endpoint:
+        return "named in engine.yaml"
+    return "running" if engine.running(workspace) else "stopped"
 
 
 def _sources(workspace: Workspace) -> Iterator[Record]:
@@ -114,7 +116,8 @@ def _models(workspace: Workspace, store: FeatureStore) -> Iterator[Record]:
     for name in versions.names(workspace):
         card, problem, kept = None, None, versions.kept(workspace, name)
         try:
-            card = (model := SavedModel.load(workspace, name)).card
+            model = SavedModel.load(workspace, name)
+            card = model.card
             require_same_features(workspace, store, model)
         except LookbackError as error:
             problem = str(error)
