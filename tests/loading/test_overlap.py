@@ -48,14 +48,14 @@ class Shop:
         (frame.to_excel if suffix == "xlsx" else frame.to_csv)(path, index=False)
         return path
 
-    def add(self, *frames, insisting=overlap.BY_DEFAULT, **options):
+    def add(self, *frames, overrides=overlap.NO_OVERRIDES, **options):
         events = Events("shop", "who", "at", **{"amount": "total", "order": "order"} | options)
         files = [str(self.save(frame)) for frame in frames]
-        add.add(self.workspace, files, events, Spelling(), print, overwrite=True, insisting=insisting)
+        add.add(self.workspace, files, events, Spelling(), print, overwrite=True, overrides=overrides)
 
-    def load(self, frame, suffix="csv", **insisting):
+    def load(self, frame, suffix="csv", **overrides):
         files = [self.save(frame, suffix)]
-        return append.append(self.workspace, "shop", files, Spelling(), overlap.Insisting(**insisting))
+        return append.append(self.workspace, "shop", files, Spelling(), overlap.Overrides(**overrides))
 
     def rows(self):
         stored = pd.read_parquet(self.workspace.raw / "shop").sort_values(["at", "total"])

@@ -59,8 +59,8 @@ class Table:
         events = Events(self.name, "who", "at", amount="total", order="id", row_key=key)
         add.add(self.workspace, [str(self.save(rows))], events, Spelling(), print, overwrite=True)
 
-    def load(self, rows, **insisting):
-        return append.append(self.workspace, self.name, [self.save(rows)], Spelling(), overlap.Insisting(**insisting))
+    def load(self, rows, **overrides):
+        return append.append(self.workspace, self.name, [self.save(rows)], Spelling(), overlap.Overrides(**overrides))
 
     def rows(self):
         """By id, without their blanks."""
@@ -89,7 +89,7 @@ def table(tmp_path, monkeypatch):
     """With small files, and no engine."""
     monkeypatch.setattr(engine, "reach", lambda workspace: None)
     monkeypatch.setattr(engine, "announce", lambda workspace: None)
-    monkeypatch.setattr(storing, "MOST_ROWS_OF_A_FILE", 40)
+    monkeypatch.setattr(storing, "MOST_ROWS_PER_FILE", 40)
     monkeypatch.setattr(storing, "MOST_SMALL_FILES", 3)
     return Table(scaffold.init(tmp_path / "workspace"), tmp_path)
 
@@ -172,7 +172,7 @@ def test_a_correction_rewrites_its_own_file_and_files_are_in_the_order_of_time(t
 
 
 def test_files_stay_few_and_no_unusable_row_is_lost(table, monkeypatch):
-    monkeypatch.setattr(storing, "MOST_ROWS_OF_A_FILE", 1000)
+    monkeypatch.setattr(storing, "MOST_ROWS_PER_FILE", 1000)
     monkeypatch.setattr(unusable, "MOST_EARLIER_FILES", 2)
     table.add(orders(0, 100))
     for night in range(1, 9):

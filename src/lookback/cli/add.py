@@ -29,21 +29,10 @@ if TYPE_CHECKING:
 app = Typer()
 
 OPTIONS_OF_EVENTS = (
-    *("time", "amount", "amount_per", "where", "quantity", "order", "split_by", "measure", "kind", "cancelled"),
-    *(
-        "ended",
-        "started",
-        "product",
-        "totals",
-        "count_units",
-        "attribute",
-        "row_key",
-        "in_place",
-        "grain",
-        "month_ends_only",
-        "keep_repeats",
-    ),
-)
+    "time", "amount", "amount_per", "where", "quantity", "order", "split_by", "measure", "kind", "cancelled", "ended",
+    "started", "product", "totals", "count_units", "attribute", "row_key", "in_place", "grain", "month_ends_only",
+    "keep_repeats",
+)  # fmt: skip
 
 
 class AmountPer(StrEnum):
@@ -201,7 +190,7 @@ def add(
             lambda found: _confirm(found, yes),
             in_place=in_place,
             overwrite=replace,
-            insisting=overlap.Insisting(keep_repeats, force),
+            overrides=overlap.Overrides(keep_repeats, force),
             selection=selection,
         )
     console.print("\n".join([added.summary(), *completeness.lines(workspace, [name])]))

@@ -5,7 +5,7 @@ from typing import Annotated, Any
 
 from typer import Option, Typer
 
-from lookback.errors import LookbackError
+from lookback.errors import LookbackError, plural
 from lookback.progress import console
 from lookback.workspace import Workspace
 
@@ -47,7 +47,7 @@ def audit(
         _as_json(audited.record) if as_json else "\n".join([*lines, audited.headline, f"Report: {audited.page}"])
     )
     if audited.faults:
-        raise LookbackError(f"The audit found {audited.faults} fault{'s' if audited.faults > 1 else ''}.")
+        raise LookbackError(f"The audit found {plural(audited.faults, 'fault')}.")
 
 
 def _as_json(record: dict[str, Any]) -> str:

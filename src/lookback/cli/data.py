@@ -53,32 +53,31 @@ def load(
     from lookback.loading.columns import Spelling
     from lookback.warehouse import completeness
 
-    workspace, spelling = (
-        Workspace.find(),
-        Spelling(encoding, date_order, decimal, sheet=sheet, columns=column_names(columns)),
-    )
-    insisting = overlap.Insisting(keep_repeats, force)
+    workspace = Workspace.find()
+    spelling = Spelling(encoding, date_order, decimal, sheet=sheet, columns=column_names(columns))
+    overrides = overlap.Overrides(keep_repeats, force)
     places = paths or []
     urls = [place for place in places if "://" in place]
     if not into and (join or full_refresh or urls):
         raise LookbackError("--join, --full-refresh and a URL are for a source of your own. Name that with --into.")
     if not (places or into):
         raise LookbackError("Name the files to load, or a source to fetch for with --into.")
-    if len(places) > len(urls[:1]) and (urls or full_refresh):
+    is_one_url = len(places) == len(urls) == 1
+    if (urls or full_refresh) and places and not is_one_url:
         raise LookbackError("A fetch takes no files, and at most one URL. Load files in a command of their own.")
     if into:
         tables = [into]
         if join:
             console.print(refresh.refresh(workspace, into, join, spelling, force=force))
         if places and not urls:
-            console.print(append.append(workspace, into, list(map(Path, places)), spelling, insisting))
+            console.print(append.append(workspace, into, list(map(Path, places)), spelling, overrides))
         elif urls or full_refresh or not join:
             place = urls[0] if urls else None
             console.print(
-                fetching.fetch_into(workspace, into, spelling, insisting, place=place, full_refresh=full_refresh)
+                fetching.fetch_into(workspace, into, spelling, overrides, place=place, full_refresh=full_refresh)
             )
     else:
-        drafts = datasets.load(workspace, list(map(Path, places)), spelling, insisting)
+        drafts = datasets.load(workspace, list(map(Path, places)), spelling, overrides)
         tables = [draft.name for draft in drafts]
         console.print("\n".join(draft.summary() for draft in drafts))
     console.print("\n".join([*completeness.lines(workspace, tables), "Next: lookback build"]))

@@ -4,9 +4,9 @@ from importlib import import_module
 
 
 def import_feast_unchecked() -> None:
-    """For the commands that only read Feast's registry, and so define nothing whose types it could check.
+    """Import Feast without its run-time type checks, which take half of the import's time.
 
-    Feast has typeguard compile its classes anew on every import, which is half of the import's time.
+    This is for the commands that only read Feast's registry, and so define nothing whose types it could check.
     """
     from unittest.mock import patch
 

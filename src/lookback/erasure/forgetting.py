@@ -8,7 +8,7 @@ from lookback import duck
 from lookback.erasure import leftovers, raw_tables
 from lookback.erasure.keys import Keys
 from lookback.erasure.outputs import erase_from_lists, erase_from_outputs
-from lookback.errors import LookbackError, listed
+from lookback.errors import LookbackError, listed, plural
 from lookback.files import locked, scratch
 from lookback.loading import columns, names, packing, raw
 from lookback.loading.columns import Spelling
@@ -30,7 +30,8 @@ def forget(workspace: Workspace, key: str, values: Sequence[str], files: Sequenc
             forgotten = forgotten.extended(name, ids, keys.columns(name))
         with step("Erasing from the raw tables"):
             with scratch(workspace.data) as folder:
-                (trial := replace(forgotten, path=folder / forgotten.path.name)).save()
+                trial = replace(forgotten, path=folder / forgotten.path.name)
+                trial.save()
                 raw_tables.require_rows_to_stay(workspace, trial)
             workspace.unfinished_erasure.touch()
             forgotten.save()
@@ -54,7 +55,7 @@ def forget(workspace: Workspace, key: str, values: Sequence[str], files: Sequenc
         workspace.unfinished_erasure.unlink()
 
     count = f"{len(ids):,} {'entity' if len(ids) == 1 else 'entities'}"
-    notes = [f"raw.{table} lost {rows:,} row{'s' if rows > 1 else ''}." for table, rows in lost.items()]
+    notes = [f"raw.{table} lost {plural(rows, 'row')}." for table, rows in lost.items()]
     notes += [
         f"{table} is read in place, so its files are as they were. Builds pass over those rows."
         for table in sources.raw_tables(workspace)
@@ -80,7 +81,7 @@ def _erase_leftovers(workspace: Workspace, forgotten: Forgotten) -> set[str]:
 
 
 def _ids(workspace: Workspace, key: str, values: Sequence[str], files: Sequence[Path]) -> set[str]:
-    """As a load would spell them."""
+    """The ids to forget, spelt as a load would store them."""
     texts = list(values)
     with scratch(workspace.data) as folder:
         for path in packing.with_pipes_saved(files, folder):

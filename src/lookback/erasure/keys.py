@@ -56,8 +56,10 @@ class Keys:
                 "Take the rows out of the file, run `lookback remove`, and add the file again."
             )
         joined = list(self._joined())
-        for keys in joined * len(joined):  # so that a chain of tasks is followed to its end
-            found += sorted(keys - set(found)) if keys.intersection(found) else []
+        for _ in joined:  # as many passes as a chain of tasks can have links
+            for keys in joined:
+                if keys.intersection(found):
+                    found += sorted(keys - set(found))
         if bare(wanted) in GENERIC_NAMES and len(keyed) > 1 and not any(keys.intersection(found) for keys in joined):
             raise LookbackError(
                 f"{listed(keyed)} all have the key {wanted}, which may stand for different things, so nothing was "

@@ -39,7 +39,7 @@ def remove_old_files(workspace: Workspace) -> None:
 
 
 def erase_from_tables(workspace: Workspace, forgotten: Forgotten) -> set[str]:
-    """Such as incremental models, and those whose SQL was deleted. Return the names of those that lost rows."""
+    """Erase from tables that a build does not rewrite, such as incremental models. Return those that lost rows."""
     changed = set()
     with duck.connect(workspace) as connection:
         for table, folder in _tables(workspace):
@@ -65,7 +65,7 @@ def _keys_among(columns: list[str], stored_as: Mapping[str, str], forgotten: For
 
 
 def _tables(workspace: Workspace) -> Iterator[tuple[str, Path]]:
-    """Each one's name and folder. An engine that is run elsewhere may also have tables of other projects."""
+    """The name and folder of each warehouse table. On a shared engine, those of other projects are left out."""
     nodes = dbt.manifest(workspace)["nodes"].values() if workspace.endpoint else ()
     own = {node.get("alias", "").lower() + ending for node in nodes for ending in ("", SUFFIX, KEPT)}
     for top in (workspace.warehouse, *workspace.warehouse.glob("*.db")):
@@ -83,7 +83,7 @@ def erase_online(workspace: Workspace, forgotten: Forgotten) -> None:
 
 
 def erase_from_models(workspace: Workspace, forgotten: Forgotten) -> None:
-    """A model names entities only where their key is one of its categories. The code stays, for nobody."""
+    """A model holds an entity's id only if the key is one of its categories. The id is replaced, and its code kept."""
     for name in versions.names(workspace):
         migration.migrate(workspace, name)
         with locked(workspace.models / name / "lock"):

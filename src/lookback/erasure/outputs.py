@@ -21,7 +21,7 @@ EXAMPLES = "counterfactuals.csv"
 
 
 def erase_from_outputs(workspace: Workspace, model: str) -> None:
-    """From its past scores, its samples and its report."""
+    """Erase the forgotten entities from a model's past scores, its samples and its report."""
     if not (forgotten := Forgotten.read(workspace)).digests:
         return
     with duck.connect(workspace) as connection:
@@ -34,7 +34,8 @@ def erase_from_outputs(workspace: Workspace, model: str) -> None:
     for path in sorted(report.glob("tables/*.csv")):
         if not path.exists() or not any(is_theirs for _, is_theirs in _records(path, forgotten)):
             continue
-        if (examples := path.with_name(EXAMPLES)).exists():
+        examples = path.with_name(EXAMPLES)
+        if examples.exists():
             (report / "report.html").unlink(missing_ok=True)
             shutil.rmtree(report / "figures", ignore_errors=True)
             examples.unlink()
@@ -42,7 +43,7 @@ def erase_from_outputs(workspace: Workspace, model: str) -> None:
 
 
 def erase_from_lists(workspace: Workspace) -> None:
-    """Those that `lookback score` wrote anywhere in the workspace, told from other files by their columns."""
+    """Erase them from the lists that `lookback score` wrote in the workspace, which are known by their columns."""
     forgotten = Forgotten.read(workspace)
     with duck.connect(workspace) as connection:
         for path in _own_files(workspace):
@@ -74,25 +75,31 @@ def _erase_from_csv(path: Path, forgotten: Forgotten) -> None:
 
 
 def _records(path: Path, forgotten: Forgotten) -> Iterator[tuple[str, bool]]:
-    """Each one's text as it stands, and whether it is a forgotten entity's."""
-    read: list[str] = []
+    """The text of each CSV record as it stands, and whether it is a forgotten entity's.
+
+    It ends after the header if no column is a key.
+    """
+    lines_read: list[str] = []
 
     def lines() -> Iterator[str]:
         with path.open(encoding="utf-8", errors="surrogateescape", newline="") as file:
             for line in file:
-                read.append(line)
+                lines_read.append(line)
                 yield line
 
-    keys: list[tuple[int, str]] | None = None
-    for cells in csv.reader(lines()):
+    def take_text() -> str:
+        text = "".join(lines_read)
+        lines_read.clear()
+        return text
+
+    reader = csv.reader(lines())
+    header = next(reader, [])
+    yield take_text(), False
+    keys = {place: name for place, name in enumerate(header) if bare(name) in forgotten.digests}
+    if not keys:
+        return
+    for cells in reader:
+        ids = [(key, cells[place]) for place, key in keys.items() if place < len(cells)]
         # An id that looks like a formula has an apostrophe before it.
-        ids = [
-            (key, spelt)
-            for place, key in keys or ()
-            if place < len(cells)
-            for spelt in {cells[place], cells[place].removeprefix("'")}
-        ]
-        yield "".join(read), any(forgotten.has(key, spelt) for key, spelt in ids)
-        read.clear()
-        if keys is None and not (keys := [pair for pair in enumerate(cells) if bare(pair[1]) in forgotten.digests]):
-            return
+        ids += [(key, value[1:]) for key, value in ids if value.startswith("'")]
+        yield take_text(), any(forgotten.has(key, value) for key, value in ids)

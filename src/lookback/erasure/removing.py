@@ -38,7 +38,7 @@ class Target:
 
 
 def remove(workspace: Workspace, name: str) -> str:
-    """What tells that it exists goes last, so the same command finishes one that was killed."""
+    """The files that show the target to exist are removed last, so the same command finishes a run that was killed."""
     with locked(workspace.lock):
         target = _target(workspace, checked_name(name))
         if dependents := sorted(set(_dependents(workspace, target))):
@@ -67,21 +67,18 @@ def remove(workspace: Workspace, name: str) -> str:
 
 def _target(workspace: Workspace, name: str) -> Target:
     loaded = sources.raw_tables(workspace)
-    if (folder := workspace.dbt_project / "models" / "added" / name).is_dir():
+    folder = workspace.dbt_project / "models" / "added" / name
+    if folder.is_dir():
         return Target(name, "source", folder, (name,), _models_in(workspace, folder, generating.model_names(name)))
-    if (folder := folder_of(workspace, name)).is_dir():
+    folder = folder_of(workspace, name)
+    if folder.is_dir():
         table = f"{name}_labels"
         has_labels = (folder / f"_{name}__labels.yml").exists() or (
             table in loaded and labels.TASK in sources.record(workspace, table)
         )
-        return Target(
-            name,
-            "task",
-            folder,
-            (table,) if has_labels else (),
-            _models_in(workspace, folder, [name + HISTORY, name + LINKS]),
-            has_model=True,
-        )
+        dbt_models = _models_in(workspace, folder, [name + HISTORY, name + LINKS])
+        raw_tables = (table,) if has_labels else ()
+        return Target(name, "task", folder, raw_tables=raw_tables, dbt_models=dbt_models, has_model=True)
     if name in declared_tasks(workspace):
         if file := model_file(workspace, name):
             raise LookbackError(
@@ -104,7 +101,7 @@ def _target(workspace: Workspace, name: str) -> Target:
 
 
 def _models_in(workspace: Workspace, folder: Path, usual: list[str]) -> frozenset[str]:
-    """With those of the `usual` ones whose file is gone, as dbt leaves their tables behind."""
+    """The dbt models in a folder, and those `usual` ones whose file is gone, as dbt leaves their tables behind."""
     present = [path.stem for path in folder.rglob("*") if path.suffix in (".sql", ".py")]
     return frozenset([*present, *(model for model in usual if model_file(workspace, model) is None)])
 
@@ -130,7 +127,7 @@ def _built_from(workspace: Workspace, dataset: str) -> frozenset[str]:
 
 
 def _dependents(workspace: Workspace, target: Target) -> Iterator[str]:
-    """From the files' text, as a task may not have been built yet."""
+    """The models and tasks that use the target. Files are searched as text, as a task may not be built yet."""
     for model in versions.names(workspace):
         card = versions.card_in_use(workspace, model)
         if card and not (target.has_model and model == target.name) and target.dbt_models.intersection(card.views):
@@ -159,7 +156,8 @@ def _remove_views(workspace: Workspace, target: Target) -> None:
     for service in store.list_feature_services():
         if target.dbt_models.intersection(projection.name for projection in service.feature_view_projections):
             store.registry.delete_feature_service(service.name, store.project)
-    (online := store.provider.online_store).teardown(store.config, views, [])
+    online = store.provider.online_store
+    online.teardown(store.config, views, [])
     if isinstance(online, LookbackOnlineStore):
         online.backend(store.config).compact()
     for view in views:

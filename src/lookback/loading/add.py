@@ -67,7 +67,7 @@ def add(
     *,
     in_place: bool = False,
     overwrite: bool = False,
-    insisting: overlap.Insisting = overlap.BY_DEFAULT,
+    overrides: overlap.Overrides = overlap.NO_OVERRIDES,
     selection: feeds.Selection = feeds.NOTHING_SELECTED,
 ) -> Added:
     """Where `events` lacks its entity or its time, `confirm` is shown a proposal, and raises if that is not wanted."""
@@ -89,10 +89,11 @@ def add(
             joined = joins.join_files(workspace, opened, events.joins)
             upload = joined.upload
             if not (events.entity and events.time):
-                confirm(events := _complete(propose(upload, events, in_place=in_place), upload))
+                events = _complete(propose(upload, events, in_place=in_place), upload)
+                confirm(events)
             with step(f"Reading {places[0] if outside else upload.path.name}"):
                 origin = {"files": {digest: path.name for digest, path in files.items()}} | joined.record()
-                added, models = _prepare(upload, events, origin, folder, insisting=insisting)
+                added, models = _prepare(upload, events, origin, folder, overrides=overrides)
                 added = replace(added, table=raw.with_feed(joined.keep_in(added.table), upload, fetch))
             if outside:
                 added = replace(added, table=outside.as_view(workspace, upload, added.table), anonymous_rows=0)
@@ -118,7 +119,7 @@ def _complete(events: Events, upload: raw.Upload) -> Events:
 
 
 def _prepare(
-    upload: raw.Upload, events: Events, origin: dict[str, Any], folder: Path, *, insisting: overlap.Insisting
+    upload: raw.Upload, events: Events, origin: dict[str, Any], folder: Path, *, overrides: overlap.Overrides
 ) -> tuple[Added, dict[str, str]]:
     """The table, and the text of each model's file. `origin` is what the record says of the files and the joins."""
     chosen = roles.find(upload, events)
@@ -130,7 +131,7 @@ def _prepare(
     record |= {"staged": staged.names, "casts": staged.casts}
     if chosen.amount and not events.amount_per:
         record |= _require_amounts_of_lines(upload, chosen, amount=chosen.amount, stored=stored)
-    draft = overlap.merge(upload, replace(draft, record=record, notes=(*draft.notes, *staged.notes)), insisting)
+    draft = overlap.merge(upload, replace(draft, record=record, notes=(*draft.notes, *staged.notes)), overrides)
     kept_rows = _keep(upload, chosen, condition=condition, stored=stored)
     if events.totals:
         _require_weekly_totals(upload, stored[chosen.time])
@@ -162,7 +163,7 @@ def _prepare(
         where=chosen.condition_sql(SPARK, stored),
         kind=kind and stored[kind],
         product=product and stored[product],
-        active="amount > 0" if amount else "quantity > 0" if quantity else None,
+        active=_purchase_condition(chosen),
         categories=list(categories.values()),
         splits=[categories[header] for header in splits],
         attributes=[categories[header].name for header in attributes],
@@ -172,6 +173,13 @@ def _prepare(
     )
     anonymous = _anonymous_rows(upload, stored[entity])
     return Added(draft, folder / f"{events.name}_features.sql", staged.key, anonymous, kept_rows), models
+
+
+def _purchase_condition(chosen: Roles) -> str | None:
+    """What tells a purchase from a refund. Without one, every event counts as activity."""
+    if chosen.amount:
+        return "amount > 0"
+    return "quantity > 0" if chosen.quantity else None
 
 
 def _require_amounts_of_lines(

@@ -36,7 +36,7 @@ def append(
     name: str,
     paths: Sequence[Path],
     spelling: Spelling,
-    insisting: overlap.Insisting = overlap.BY_DEFAULT,
+    overrides: overlap.Overrides = overlap.NO_OVERRIDES,
 ) -> str:
     """Return what happened. A file of events that was loaded before, under any name, is skipped."""
     with locked(workspace.lock), scratch(workspace.data) as temporary:
@@ -50,8 +50,8 @@ def append(
         if not paths:
             engine.announce(workspace)
             return f"Those files were loaded before, so raw.{name} is as it was."
-        said = store(workspace, name, record, paths, spelling, insisting=insisting)
-    return said or f"Those files have no rows to add, so raw.{name} is as it was."
+        summary = store(workspace, name, record, paths, spelling, overrides=overrides)
+    return summary or f"Those files have no rows to add, so raw.{name} is as it was."
 
 
 def with_new_files(record: Mapping[str, Any], paths: Sequence[Path]) -> tuple[dict[str, Any], list[Path]]:
@@ -75,7 +75,7 @@ def store(
     paths: Sequence[Path],
     spelling: Spelling,
     *,
-    insisting: overlap.Insisting,
+    overrides: overlap.Overrides,
     fetch: Fetch | None = None,
 ) -> str | None:
     """Publish the source with the rows of these files, and return what happened. None if they add nothing."""
@@ -98,10 +98,10 @@ def store(
         record = record | {"renames": record["renames"] | new_columns}
         write = _write_entities if sources.is_static(record) else _write_events
         try:
-            draft = write(joined.upload, name, record, renames, stored=stored, insisting=insisting, fetch=fetch)
+            draft = write(joined.upload, name, record, renames, stored=stored, overrides=overrides, fetch=fetch)
         except OnlyForgottenError:
             return None
-        if not insisting.force:
+        if not overrides.force:
             _require_most_rows_to_stay(draft, stored)
         settled = raw.with_feed(joined.keep_in(draft), upload, fetch)
         is_same = raw_manifest.read(draft.folder).version == stored.manifest.version and not new_columns
@@ -128,7 +128,7 @@ def _require_most_rows_to_stay(draft: raw.Draft, stored: Stored) -> None:
 
 
 def record_of(workspace: Workspace, name: str) -> dict[str, Any]:
-    """That of a source that takes later files."""
+    """The record of a source, which must be one that takes later files."""
     record = sources.record(workspace, name) if name in sources.raw_tables(workspace) else {}
     if "files" not in record or "query" in record:
         raise LookbackError(f"--into takes a source that `lookback add` has copied, and {name} is none.")
@@ -142,11 +142,11 @@ def _write_entities(
     renames: Mapping[str, str],
     *,
     stored: Stored,
-    insisting: overlap.Insisting,
+    overrides: overlap.Overrides,
     fetch: Fetch | None,
 ) -> raw.Draft:
     kept = None if fetch and fetch.covers is Covers.EVERYTHING else stored
-    draft = static.write(upload, name, record, renames, kept, force=insisting.force)
+    draft = static.write(upload, name, record, renames, kept, force=overrides.force)
     unusable.carry_over(upload.connection, stored.folder, draft.folder)
     return draft
 
@@ -158,23 +158,23 @@ def _write_events(
     renames: Mapping[str, str],
     *,
     stored: Stored,
-    insisting: overlap.Insisting,
+    overrides: overlap.Overrides,
     fetch: Fetch | None,
 ) -> raw.Draft:
     kinds = {upload.column(header): kind for header, kind in record["kinds"].items()}
     rows_at_origin = fetch.rows_at_origin if fetch else 0
     draft = raw.check(upload, name, kinds, renames, first_day=stored.first_day(), rows_at_origin=rows_at_origin)
-    if "order_total" in record and not insisting.force:
+    if "order_total" in record and not overrides.force:
         _require_one_line_for_each_order(upload, record)
     earlier_bytes = 0 if fetch and fetch.is_whole else record["bytes"]
     record = record | {"bytes": earlier_bytes + draft.record["bytes"], "spelling": draft.record["spelling"]}
     notes = (*draft.notes, *staging.notes_on_later_file(upload, record.get("casts", {})))
     draft = replace(draft, record=record, notes=notes)
     if fetch is None or fetch.covers is Covers.EXPORTS:
-        return overlap.merge(upload, draft, insisting, stored)
+        return overlap.merge(upload, draft, overrides, stored)
     if not fetch.is_typed:  # all the files again, which may overlap each other
-        return overlap.merge(upload, draft, insisting)
-    return mirroring.mirror(upload, draft, stored, fetch, force=insisting.force)
+        return overlap.merge(upload, draft, overrides)
+    return mirroring.mirror(upload, draft, stored, fetch, force=overrides.force)
 
 
 def _require_one_line_for_each_order(upload: raw.Upload, record: Mapping[str, Any]) -> None:

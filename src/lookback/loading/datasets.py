@@ -16,7 +16,7 @@ from lookback.workspace.sources import KnownTable
 
 
 def load(
-    workspace: Workspace, paths: Sequence[Path], spelling: Spelling, insisting: overlap.Insisting = overlap.BY_DEFAULT
+    workspace: Workspace, paths: Sequence[Path], spelling: Spelling, overrides: overlap.Overrides = overlap.NO_OVERRIDES
 ) -> list[raw.Draft]:
     """Load every known file, or none if one of them is at fault."""
     known = list(sources.known_tables(workspace))
@@ -28,7 +28,7 @@ def load(
             with step(f"Reading {files[0].name if len(files) == 1 else f'{len(files)} files of {table.dataset}'}"):
                 spelt = replace(spelling, sheet=spelling.sheet or table.sheet)
                 upload = stack.enter_context(raw.open_files(workspace, files, spelt, only))
-                drafts.append(_prepare(upload, table, insisting))
+                drafts.append(_prepare(upload, table, overrides))
         raw.publish(workspace, drafts)
 
     touched = {table.dataset for table in known if table.name in chosen}
@@ -38,17 +38,17 @@ def load(
     return [*drafts[:-1], replace(drafts[-1], notes=(*drafts[-1].notes, *notes))]
 
 
-def _prepare(upload: raw.Upload, table: KnownTable, insisting: overlap.Insisting) -> raw.Draft:
+def _prepare(upload: raw.Upload, table: KnownTable, overrides: overlap.Overrides) -> raw.Draft:
     try:
         declared = {upload.column(name): name for name in table.kinds}
     except LookbackError as error:
         raise LookbackError(f"By its name this file belongs to the dataset {table.dataset}, but {error}") from error
-    others = [] if table.declared_only else [each for each in upload.types if each not in declared]
+    others = [] if table.declared_only else [header for header in upload.types if header not in declared]
     kinds = {header: table.kinds[name] for header, name in declared.items()}
     words = {header: table.words[name] for header, name in declared.items() if name in table.words}
     draft = raw.check(upload, table.name, kinds, declared | names.distinct_names(others, table.kinds), words)
     if len(upload.parts) > 1 and sources.time_column(draft.record):
-        return overlap.merge(upload, draft, insisting)
+        return overlap.merge(upload, draft, overrides)
     storing.create(upload.connection, draft.folder, draft.record, "from typed")
     return draft
 

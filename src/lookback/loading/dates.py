@@ -20,7 +20,7 @@ NAMED_DAY = re.compile(r"\D*?(\d{4}|\d\d?)\D+(\d{4}|\d\d?)(?: at)?", re.ASCII)  
 
 
 def iso(text: str, order: str | None, home: str | None) -> str | None:
-    """None if it is no date. If the text names a zone, for which see `zones.find`, the result is in UTC."""
+    """The ISO form of a date or time, or None if it is neither. A time that names its zone is given in UTC."""
     text = " ".join(text.split())
     if not (parts := WITH_CLOCK.fullmatch(text)):
         day = _day(text, order)
@@ -31,7 +31,9 @@ def iso(text: str, order: str | None, home: str | None) -> str | None:
     zone = zones.find(written_zone, day.year, home) if written_zone else None
     if (written_zone and not zone) or (half and int(hour) > 12):
         return None
-    hours = int(hour) % 12 + (12 if half in "pP" else 0) if half else int(hour)
+    hours = int(hour)
+    if half:
+        hours = hours % 12 + (12 if half.lower() == "p" else 0)
     try:
         clock = time(hours, int(minute), int(second or 0), int(fraction[:6].ljust(6, "0")))
     except ValueError:
@@ -60,7 +62,9 @@ def order_of(texts: Collection[str], header: str, usual: str | None) -> str | No
             f"The dates in {header!r}, such as {either}, can be read in two ways. "
             "Say which with --date-order day-first or --date-order month-first."
         )
-    return "month-first" if month_first else "day-first" if day_first else usual
+    if month_first:
+        return "month-first"
+    return "day-first" if day_first else usual
 
 
 def _without_clock(text: str) -> str:
@@ -83,10 +87,13 @@ def _day(text: str, order: str | None) -> date | None:
 
 
 def _numeric_day(parts: tuple[str, ...], order: str | None) -> date:
-    """Not by dateutil, which swaps the day and the month where the given order makes no date."""
-    fields = "%Y %m %d" if len(parts[0]) == 4 else "%m %d" if order == "month-first" else "%d %m"
-    year = "" if len(parts[0]) == 4 else " %Y" if len(parts[2]) == 4 else " %y"
-    return datetime.strptime(" ".join(parts), fields + year).date()
+    """dateutil is not used here, as it swaps the day and the month where the given order makes no date."""
+    if len(parts[0]) == 4:
+        layout = "%Y %m %d"
+    else:
+        year = "%Y" if len(parts[2]) == 4 else "%y"
+        layout = f"%m %d {year}" if order == "month-first" else f"%d %m {year}"
+    return datetime.strptime(" ".join(parts), layout).date()
 
 
 def _named_day(text: str) -> date:

@@ -88,7 +88,8 @@ def _marked(value: str, currencies: Collection[str]) -> str:
     """With one kind of space and of minus, and ¤ for the currency."""
     spaced = f"regexp_replace(translate({value}, '\N{MINUS SIGN}\N{EN DASH}', '--'), {DUCKDB.text(SPACING)}, ' ', 'g')"
     # The point of "kr. 5" or "5 kr." belongs to the currency, but that of "$.50" does not.
-    signs = (re.escape(sign) + r"\.?" * sign[-1].isalpha() for sign in sorted(currencies, key=len, reverse=True))
+    longest_first = sorted(currencies, key=len, reverse=True)
+    signs = [re.escape(sign) + (r"\.?" if sign[-1].isalpha() else "") for sign in longest_first]
     return f"regexp_replace({spaced}, {DUCKDB.text('|'.join(signs))}, '¤', 'g')" if currencies else spaced
 
 
@@ -147,7 +148,14 @@ def _decimal_mark(connection: DuckDBPyConnection, currencies: Collection[str], u
             f"Numbers such as {either} can be read in two ways. "
             "Say which mark starts the decimals with --decimal point or --decimal comma."
         )
-    return "comma" if commas > points else "point" if points > commas else usual
+    return commoner_mark(points=points, commas=commas) or usual
+
+
+def commoner_mark(*, points: int, commas: int) -> str | None:
+    """The decimal mark that more values show, or None if as many show either."""
+    if points == commas:
+        return None
+    return "point" if points > commas else "comma"
 
 
 def narrowest_decimal(connection: DuckDBPyConnection, table: str, column: str) -> str:

@@ -16,7 +16,7 @@ from lookback.sql import DUCKDB, duckdb_path
 TOP_LINES = 2000
 TITLE_ROWS = 50
 FOOTER_ROWS = 10
-RECORDS_A_WRITE = 1000
+RECORDS_PER_WRITE = 1000
 SPACED_CELL = re.compile(r'"((?:[^"]|"")*)"|(\S+(?: \d\d?:\d\d\S*)?)')  # a date and its time are one cell
 RULE = re.compile(r"--[-+=,;|\s]*")  # as database shells draw under a header
 FIXED = "all_varchar = true, hive_partitioning = false, comment = ''"
@@ -81,7 +81,7 @@ def _with_commas(line: str) -> str:
 
 def _without_footer(records: Iterator[str], separator: str) -> Iterator[str]:
     last: list[str] = []
-    while batch := list(islice(records, RECORDS_A_WRITE)):
+    while batch := list(islice(records, RECORDS_PER_WRITE)):
         pending = last + batch
         yield "".join(pending[:-FOOTER_ROWS])
         last = pending[-FOOTER_ROWS:]

@@ -17,7 +17,7 @@ def fetch_into(
     workspace: Workspace,
     name: str,
     spelling: Spelling,
-    insisting: overlap.Insisting = overlap.BY_DEFAULT,
+    overrides: overlap.Overrides = overlap.NO_OVERRIDES,
     *,
     place: str | None = None,
     full_refresh: bool = False,
@@ -27,12 +27,12 @@ def fetch_into(
         feed = _feed(workspace, name, place)
         with step(f"Fetching from {feed.title}"):
             fetch = feed.fetch(folder, whole=full_refresh, deleting=full_refresh)
-        said = _store(workspace, name, fetch, spelling, insisting)
+        summary = _store(workspace, name, fetch, spelling, overrides)
         if feed.is_in_step(fetch, raw_manifest.read(sources.raw_folder(workspace, name)).rows):
-            return said
+            return summary
         with step("Older rows have come or gone too, so fetching all"):
             fetch = feed.fetch(folder, whole=True)
-        return f"{said}\n{_store(workspace, name, fetch, spelling, insisting)}"
+        return f"{summary}\n{_store(workspace, name, fetch, spelling, overrides)}"
 
 
 def _feed(workspace: Workspace, name: str, place: str | None) -> Feed:
@@ -47,20 +47,21 @@ def _feed(workspace: Workspace, name: str, place: str | None) -> Feed:
         raise LookbackError(f"{name} is fetched from {feed.title}. Leave out the URL, or add it again with --replace.")
     if isinstance(feed, Database):
         return feed.moved_to(place)
-    if type(moved := feeds.named([place])) is not type(feed) or moved is None:
+    moved = feeds.named([place])
+    if moved is None or type(moved) is not type(feed):
         raise LookbackError(f"{name} is fetched from {feed.title}, and {place} is of another kind. Add it again.")
     return feed if moved.address == feed.address else moved
 
 
-def _store(workspace: Workspace, name: str, fetch: Fetch, spelling: Spelling, insisting: overlap.Insisting) -> str:
+def _store(workspace: Workspace, name: str, fetch: Fetch, spelling: Spelling, overrides: overlap.Overrides) -> str:
     record = append.record_of(workspace, name)
     paths: list[Path] = fetch.paths
     if fetch.covers is Covers.EXPORTS:
         record, paths = append.with_new_files(record, paths)
     elif not fetch.is_typed:
         record, paths = append.with_new_files(record | {"files": {}}, paths)
-    if paths and (said := append.store(workspace, name, record, paths, spelling, insisting=insisting, fetch=fetch)):
-        return said
+    if paths and (summary := append.store(workspace, name, record, paths, spelling, overrides=overrides, fetch=fetch)):
+        return summary
     if fetch.feed.record()["feed"] != record["feed"]:  # such as a copy of a known file, which need not come again
         raw.amend(workspace, name, fetch.feed.record())
     engine.announce(workspace)

@@ -59,11 +59,27 @@ def write(folder: Path, files: dict[str, str]) -> None:
             (folder / name).unlink(missing_ok=True)
 
 
-def _jinja_text(text: str) -> str:
+def jinja_text(text: str) -> str:
     """A Jinja string in which nothing can open or close a tag."""
     quote = '"' if "'" in text else "'"
     unsafe = rf"[\\{quote}{{}}%#\x00-\x1f\x7f-\x9f\u2028\u2029]"
     return quote + re.sub(unsafe, lambda mark: f"\\u{ord(mark[0]):04x}", text) + quote
+
+
+def model_templates(loader: PackageLoader) -> Environment:
+    """Templates of dbt models. Their own tags are << >> and <% %>, so that dbt's Jinja passes through."""
+    environment = Environment(
+        loader=loader,
+        variable_start_string="<<",
+        variable_end_string=">>",
+        block_start_string="<%",
+        block_end_string="%>",
+        trim_blocks=True,
+        keep_trailing_newline=True,
+        undefined=StrictUndefined,
+    )
+    environment.filters.update(text=jinja_text, name=SPARK.name)
+    return environment
 
 
 def render(events: Events, **columns: object) -> dict[str, str]:
@@ -87,24 +103,14 @@ def render_static(name: str, *, key: str, columns: list[str]) -> dict[str, str]:
 
 
 def model_names(name: str) -> list[str]:
-    """Of all the dbt models that `add` may write for a source."""
+    """The names of all the dbt models that `add` may write for a source."""
     files = (Path(template).stem for template in PackageLoader(__package__).list_templates())
     return [file.removesuffix(".sql").replace("NAME", name) for file in files if file.endswith(".sql")]
 
 
 def _render(kind: str, name: str, context: dict[str, object]) -> dict[str, str]:
     """The text of each file. Those of the other kind of source are empty, so that `write` removes them."""
-    environment = Environment(
-        loader=PackageLoader(__package__),
-        variable_start_string="<<",
-        variable_end_string=">>",
-        block_start_string="<%",
-        block_end_string="%>",
-        trim_blocks=True,
-        keep_trailing_newline=True,
-        undefined=StrictUndefined,
-    )
-    environment.filters.update(text=_jinja_text, name=SPARK.name)
+    environment = model_templates(PackageLoader(__package__))
     files: dict[str, str] = {}
     for template in environment.list_templates():
         folder, _, file = template.removesuffix(".jinja").replace("NAME", name).partition("/")

@@ -35,12 +35,12 @@ class Guesses:
         return self.ask(f"count({columns.filled(header)}) / nullif(count(*), 0)")
 
     def share_like(self, header: str, pattern: str) -> float:
-        """Of the values that are not blank."""
+        """The share of the column's filled values that match the pattern."""
         like = f"regexp_full_match({columns.filled(header)}, {DUCKDB.text(pattern)})"
         return self.ask(f"avg(cast({like} as int))", self._sample(header))
 
     def values(self, header: str) -> set[str]:
-        """The commonest, in lower case."""
+        """The column's commonest values, in lower case."""
         query = (
             f"select lower({columns.filled(header)}) from file group by 1 order by count(*) desc limit {MOST_VALUES}"
         )

@@ -67,13 +67,9 @@ class Outside:
         self._require_whole_ids(workspace, kinds)
         zone = None if draft.record["spelling"]["times_in_utc"] else upload.spelling.timezone
         time = sources.time_column(draft.record) or ""
-        [(first, last)] = (
-            upload.connection.sql("from typed")
-            .aggregate(
-                f"year(min({DUCKDB.name(time)})) - {MARGIN_YEARS}, year(max({DUCKDB.name(time)})) + {MARGIN_YEARS}"
-            )
-            .fetchall()
-        )
+        years = f"select year(min({DUCKDB.name(time)})), year(max({DUCKDB.name(time)})) from typed"
+        [(first, last)] = upload.connection.execute(years).fetchall()
+        first, last = first - MARGIN_YEARS, last + MARGIN_YEARS
         select = ", ".join(
             f"{self._typed(header, kinds, zone if name == time else upload.spelling.timezone)} as {SPARK.name(name)}"
             for header, name in renames.items()

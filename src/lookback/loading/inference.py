@@ -133,7 +133,7 @@ def _currencies(upload: Upload, profile: Profile) -> tuple[str, ...]:
 
 
 def _decimal_mark(upload: Upload, profiles: Collection[Profile]) -> str | None:
-    """One column that shows it settles it for the whole file."""
+    """The file's decimal mark. One column that shows it settles it for all."""
     marked = [
         profile.header
         for profile in profiles
@@ -146,7 +146,7 @@ def _decimal_mark(upload: Upload, profiles: Collection[Profile]) -> str | None:
 
 
 def _date_order(upload: Upload, headers: Collection[str]) -> str | None:
-    """That of the first column that shows one. It goes for the columns that do not."""
+    """The order of day and month in the first column that shows one. It also holds for the columns that do not."""
     unsettled = replace(upload.spelling, usual_date_order=None)
     for header in headers:
         with suppress(LookbackError):  # reading the column says it again, unless another column has settled it
@@ -215,7 +215,7 @@ def _notes_on_text(profile: Profile) -> list[str]:
 
 
 def _count(upload: Upload, header: str, condition: str) -> int:
-    """Of the rows whose value in this column meets the condition."""
+    """The number of rows whose value in this column meets the condition."""
     query = f"select coalesce(sum(__rows), 0) from {_distinct(header)} where {condition}"
     return upload.connection.execute(query).fetchall()[0][0]
 

@@ -19,7 +19,7 @@ BARE_NUMBER = r"\d+([.,]\d+)?"
 COMPACT = {8: "%Y%m%d", 10: "%Y%m%d%H", 12: "%Y%m%d%H%M", 14: "%Y%m%d%H%M%S"}
 COMPACT_WITH_SHORT_YEAR = {10: "%y%m%d%H%M", 12: "%y%m%d%H%M%S"}
 # By the number of digits before the point, an epoch counts seconds, milliseconds, microseconds or nanoseconds.
-MICROSECONDS_A_TICK = {9: "1000000", 10: "1000000", 12: "1000", 13: "1000", 16: "1", 19: "0.001"}
+MICROSECONDS_PER_TICK = {9: "1000000", 10: "1000000", 12: "1000", 13: "1000", 16: "1", 19: "0.001"}
 SERIAL_DAY = r"[345]\d{4}([.,]\d+)?"  # 1982 to 2064, which leaves out days counted from 1960 or 1970
 SERIAL_DAY_OF_1970 = 25569
 FIRST_AND_LAST = "timestamptz '0001-01-01' and timestamptz '9999-12-31 23:59:59.999999'"
@@ -121,7 +121,7 @@ def _bare_numbers(connection: DuckDBPyConnection, value: str, *, header: str, ta
     formats = {length: form for length, form in COMPACT.items() if mostly_compact or length in (8, 14)}
     epochs = " ".join(
         f"when {length} then make_timestamptz(try_cast({number} * {microseconds} as bigint))"
-        for length, microseconds in MICROSECONDS_A_TICK.items()
+        for length, microseconds in MICROSECONDS_PER_TICK.items()
         if length not in formats
     )
     whole_digits = rf"length(regexp_extract({value}, '^\d+'))"

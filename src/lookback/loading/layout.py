@@ -45,7 +45,8 @@ def find_header(top: Sequence[Row], path: Path, spelling: Spelling) -> tuple[lis
     if renamed or list(map(names.plain, first)) == list(map(names.plain, given)):
         return given, place + 1
     # With no header to mark the start, any row of two cells may be data.
-    return given, next((i for i, row in enumerate(top[:place]) if len(row) == len(first) and _filled(row) > 1), place)
+    data_rows = [number for number, row in enumerate(top[:place]) if len(row) == len(first) and _filled(row) > 1]
+    return given, min(data_rows, default=place)
 
 
 def is_footer(row: Row, data: Row, *, whole_line: bool) -> bool:

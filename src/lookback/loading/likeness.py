@@ -97,7 +97,7 @@ def _distinct_ids(exports: Exports, column: str, *, sample: bool = False) -> str
 
 
 def _any_two_spellings(exports: Exports, column: str) -> bool:
-    """Whether an id of the files has the core of another id. That is rare, and quick to rule out."""
+    """Whether an id of the files has the same core as another id. That is rare, and quick to rule out."""
     if not exports.stored or all(file.plain_ids.get(column) for file in exports.stored.manifest.files):
         all_plain = f"select {summaries.all_plain_numbers(column)} from usable"
         if exports.connection.execute(all_plain).fetchall()[0][0]:
@@ -145,21 +145,21 @@ def _respelt_ids(exports: Exports, column: str) -> Iterator[Difference]:
 
 
 def _other_kind_of_id(exports: Exports, column: str) -> Iterator[Difference]:
-    """Addresses in place of numbers, or a new prefix: no id has the make-up of any earlier one."""
-    if any(_unseen_make_ups(exports, _distinct_ids(exports, column, sample=True))):
-        for number, example, earlier in _unseen_make_ups(exports, _distinct_ids(exports, column)):
+    """Addresses in place of numbers, or a new prefix: no id has the pattern of any earlier one."""
+    if any(_unseen_patterns(exports, _distinct_ids(exports, column, sample=True))):
+        for number, example, earlier in _unseen_patterns(exports, _distinct_ids(exports, column)):
             header = exports.headers[column]
             yield number, f"its ids in {header!r} are like {example[:60]!r}, not {earlier[:60]!r}"
 
 
-def _unseen_make_ups(exports: Exports, ids: str) -> Iterator[tuple[int, str, str]]:
+def _unseen_patterns(exports: Exports, ids: str) -> Iterator[tuple[int, str, str]]:
     """The number of each export that has no others, with one of its ids and one of the first export's."""
-    make_up = r"(regexp_matches(id, '\pL'), regexp_extract(id, '@|^\pP'))"
+    pattern = r"(regexp_matches(id, '\pL'), regexp_extract(id, '@|^\pP'))"
     found = exports.connection.execute(
-        f"select __export, list(distinct {make_up}), count(*), min(id) from ({ids}) group by 1 order by 1"
+        f"select __export, list(distinct {pattern}), count(*), min(id) from ({ids}) group by 1 order by 1"
     ).fetchall()
     seen: set[tuple[bool, str]] = set()
-    for number, make_ups, count, example in found:
-        if seen and count >= FEWEST_VALUES and seen.isdisjoint(make_ups):
+    for number, patterns, count, example in found:
+        if seen and count >= FEWEST_VALUES and seen.isdisjoint(patterns):
             yield number, example, found[0][3]
-        seen.update(make_ups)
+        seen.update(patterns)

@@ -29,7 +29,7 @@ class Measure:
         return self.value.column if isinstance(self.value, Arithmetic) else None
 
     def sql(self, stored: Mapping[str, str]) -> str:
-        """Spark's. `stored` has each header's name in the raw table."""
+        """The measure as Spark SQL. `stored` has each header's name in the raw table."""
         if isinstance(self.value, Arithmetic):
             return self.value.sql(lambda header: SPARK.name(stored[header]), blank_is_zero=False)
         from lookback.loading import where_sql

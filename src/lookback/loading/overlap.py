@@ -25,34 +25,34 @@ CURE = (
 
 
 @dataclass(frozen=True)
-class Insisting:
+class Overrides:
     """What the user says of files that would otherwise be refused."""
 
     keep_repeats: bool = False  # rows that equal earlier ones are new events
     force: bool = False  # a file that is unlike the earlier ones is right as it is
 
 
-BY_DEFAULT = Insisting()
+NO_OVERRIDES = Overrides()
 
 
 def merge(
-    upload: raw.Upload, draft: raw.Draft, insisting: Insisting = BY_DEFAULT, stored: Stored | None = None
+    upload: raw.Upload, draft: raw.Draft, overrides: Overrides = NO_OVERRIDES, stored: Stored | None = None
 ) -> raw.Draft:
     """Write the stored rows and the upload's, each once, as the draft's table. `typed` gets those that are new."""
     exports = Exports.open(upload, draft, stored)
     connection = exports.connection
     if exports.key:
         require_key(exports)
-    if len(exports.series) > 1 and not insisting.force:
+    if len(exports.series) > 1 and not overrides.force:
         likeness.require_alike(exports)
 
     # Each row that stands in several exports, with a number that its versions share.
     connection.execute("create table versions (__export integer, __row bigint, __group bigint)")
     if len(exports.series) > 1 and exports.key:
         _match_by_key(exports)
-        if not insisting.force:
+        if not overrides.force:
             _require_nothing_erased(exports)
-    elif len(exports.series) > 1 and not insisting.keep_repeats:
+    elif len(exports.series) > 1 and not overrides.keep_repeats:
         _match_by_values(exports)
 
     [(repeated,)] = connection.execute("select count(*) - count(distinct __group) from versions").fetchall()

@@ -41,7 +41,7 @@ def propose(upload: Upload, given: Events, *, in_place: bool = False) -> Events:
 
 
 def order_column(upload: Upload) -> str:
-    """Shopify calls it Name."""
+    """The header of the order's id, or an empty string. Shopify calls that column Name."""
     guesses = Guesses(upload)
     patterns = (*ORDER, "name") if any(guesses.named(["lineitem.+"])) else ORDER
     return guesses.first(patterns, lambda header: guesses.filled_share(header) >= 0.5)

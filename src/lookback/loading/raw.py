@@ -200,7 +200,8 @@ def with_feed(draft: Draft, upload: Upload, fetch: Fetch | None) -> Draft:
 def amend(workspace: Workspace, name: str, entries: Mapping[str, Any]) -> None:
     """Change a table's record, and none of its rows."""
     link = workspace.raw / name
-    generations.share(link.resolve(), folder := generations.reserve(link))
+    folder = generations.reserve(link)
+    generations.share(link.resolve(), folder)
     _extend_record(folder, entries)
     generations.switch(link, folder)
 

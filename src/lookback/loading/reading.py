@@ -73,7 +73,8 @@ def read(
 def expanded(path: Path) -> list[Path]:
     """The file, or those of a folder or a glob."""
     found = [path] if path.exists() else sorted(map(Path, glob.glob(str(path), recursive=True)))  # noqa: PTH207
-    if not (files := [file for each in found for file in (files_in(each) if each.is_dir() else [each])]):
+    files = [file for match in found for file in (files_in(match) if match.is_dir() else [match])]
+    if not files:
         raise LookbackError(f"There is no file at {path}.")
     return _loose(files)
 
@@ -93,7 +94,7 @@ def files_in(folder: Path) -> list[Path]:
 
 
 def is_beside_data(relative: PurePath) -> bool:
-    """As tools and systems leave _SUCCESS, .DS_Store and ~$orders.xlsx."""
+    """Whether a file is a by-product of some tool, such as _SUCCESS, .DS_Store or ~$orders.xlsx."""
     return any(part.startswith((".", "_", "~$")) for part in relative.parts)
 
 

@@ -31,13 +31,13 @@ def refresh(workspace: Workspace, name: str, options: Sequence[str], spelling: S
         connection.execute(reading.NO_BROKEN_LINES)
         types = {header: manifest.columns[column] for header, column in own.items()}
         upload = raw.Upload(
-            [workspace.raw / name],
-            types,
-            [reading.Part(name, list(own))],
-            spelling,
-            connection,
-            temporary,
-            Forgotten.read(workspace),
+            paths=[workspace.raw / name],
+            types=types,
+            parts=[reading.Part(name, list(own))],
+            spelling=spelling,
+            connection=connection,
+            scratch=temporary,
+            forgotten=Forgotten.read(workspace),
         )
 
         with step(f"Looking up the rows of {name}"):

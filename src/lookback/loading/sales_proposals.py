@@ -38,9 +38,8 @@ UNPAID |= {"checkout-draft", "pending payment", "requires_action", "requires_con
 
 
 def propose(guesses: Guesses, events: Events, *, in_place: bool) -> Events:
-    total = "" if events.amount else guesses.first(AMOUNT, guesses.has_numbers)
-    price = "" if events.amount or total else guesses.first(PRICE, guesses.has_numbers)
-    total = total or ("" if events.amount or price else guesses.first(SUBTOTAL, guesses.has_numbers))
+    """`events`, with the amount, the filter and the row key that the file's columns suggest."""
+    total, price = ("", "") if events.amount else _money_columns(guesses)
     if total or price:
         factors = _named(total) or _named(events.quantity, price)
         events = replace(events, amount=" * ".join(factors))
@@ -52,6 +51,15 @@ def propose(guesses: Guesses, events: Events, *, in_place: bool) -> Events:
     if events.amount and not events.where and not events.kind:
         events = replace(events, where=_paid_rows(guesses) or None)
     return events
+
+
+def _money_columns(guesses: Guesses) -> tuple[str, str]:
+    """The header of a total and that of a unit price. At most one is filled, and a subtotal is the last resort."""
+    if total := guesses.first(AMOUNT, guesses.has_numbers):
+        return total, ""
+    if price := guesses.first(PRICE, guesses.has_numbers):
+        return "", price
+    return guesses.first(SUBTOTAL, guesses.has_numbers), ""
 
 
 def _named(*headers: str | None) -> list[str]:

@@ -67,7 +67,7 @@ DATES = (*ISO_DATES, Shape.OTHER_DATE)
 
 @dataclass(frozen=True)
 class Values:
-    """Those of one shape."""
+    """A count of a column's values that have one shape."""
 
     rows: int
     distinct: int
@@ -142,6 +142,6 @@ def profile(upload: Upload, header: str) -> Profile:
 
 
 def names_an_id(header: str) -> bool:
-    """As store_id, ZipCode and CLIENTNUM do."""
+    """Whether a header names an id or a code, as store_id, ZipCode and CLIENTNUM do."""
     words = names.plain(re.sub(r"(?<=[a-z])(?=[A-Z])", " ", names.as_written(header)))
     return bool(ID_HEADER.fullmatch(words)) and not COUNT_OR_FLAG_HEADER.fullmatch(words)

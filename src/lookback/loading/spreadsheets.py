@@ -35,5 +35,7 @@ def _text(cell: Any) -> Any:
     if isinstance(cell, float):
         if cell.is_integer():
             return int(cell) if abs(cell) < MOST_EXACT else f"{cell:.14E}"
-        return f"{cell:.15g}" + ("0" if f"{cell:.15g}"[-4:-3] == "." else "")  # 1.234 could be a thousand
+        text = f"{cell:.15g}"
+        has_three_decimals = text[-4:-3] == "."
+        return f"{text}0" if has_three_decimals else text  # 1.234 could be read as over a thousand
     return cell.isoformat(" ") if isinstance(cell, datetime) else cell

@@ -9,7 +9,7 @@ from collections.abc import Collection, Iterable, Iterator, Mapping
 from dataclasses import dataclass
 
 from lookback.errors import listed
-from lookback.loading import names, shapes
+from lookback.loading import decimals, names, shapes
 from lookback.loading.raw import Upload
 from lookback.loading.shapes import Profile, Shape
 from lookback.sql import SPARK
@@ -114,7 +114,7 @@ def _own_cast(upload: Upload, header: str) -> str | None:
 def _decimal_mark(profiles: Collection[Profile]) -> str | None:
     numeric = [profile for profile in profiles if profile.is_mostly(shapes.NUMBERS) and not _is_code(profile)]
     points, commas = (sum(profile.rows(shape) for profile in numeric) for shape in (Shape.POINT, Shape.COMMA))
-    return "point" if points > commas else "comma" if commas > points else None
+    return decimals.commoner_mark(points=points, commas=commas)
 
 
 def _is_code(profile: Profile) -> bool:

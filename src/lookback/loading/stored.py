@@ -51,7 +51,7 @@ class Stored:
         return max(file.last for file in self.manifest.files if file.last is not None)
 
     def first_day(self) -> date:
-        """In the connection's time zone."""
+        """The day of the earliest row, in the connection's time zone."""
         return self.connection.execute(f"select make_timestamptz({self.first})::date").fetchall()[0][0]
 
     def totals(self, column: str) -> dict[str, float]:
@@ -87,7 +87,7 @@ class Stored:
         return f"from ({self.rows(self.files_between(opens, closes))}) where {between}"
 
     def files_with_keys_of(self, table: str) -> list[RowFile]:
-        """Those that may hold a row with the row key of one in this table."""
+        """The stored files that may hold a row with the same row key as one in this table."""
         record = self.manifest.record
         time_is_in_key = any(record["kinds"][header] == "timestamp" for header in record["row_key"])
         columns = list(self.manifest.files[0].key_ranges)

@@ -16,8 +16,8 @@ from lookback.sql import DUCKDB, duckdb_files
 from lookback.workspace import generations, raw_changes, raw_manifest, sources
 from lookback.workspace.raw_manifest import Manifest, RowFile
 
-MOST_ROWS_OF_A_FILE = 500_000  # so many are rewritten to correct one of them
-ROWS_OF_A_GROUP = 65_536  # a filter on the time skips whole row groups
+MOST_ROWS_PER_FILE = 500_000  # so many are rewritten to correct one of them
+ROWS_PER_GROUP = 65_536  # a filter on the time skips whole row groups
 MOST_SMALL_FILES = 16
 
 
@@ -61,7 +61,7 @@ class _Writer:
     columns: Mapping[str, str]
 
     def write(self, rows: str) -> list[RowFile]:
-        """In the order of time, as files of equal size. Their names are never used again."""
+        """Write rows in the order of time, as files of equal size whose names are never used again."""
         # The columns go by their places meanwhile, as one of the user's could hide `rowid`.
         names = list(map(DUCKDB.name, self.columns))
         typed = [f"cast({name} as {kind})" for name, kind in zip(names, self.columns.values(), strict=True)]
@@ -70,7 +70,7 @@ class _Writer:
         time = sources.time_column(self.record)
         ordered = f"select {placed} from ({rows})" + (f" order by __{list(self.columns).index(time)}" if time else "")
         [(count,)] = self.connection.execute(f"create table ordered as {ordered}").fetchall()
-        parts, batch, files = math.ceil(count / MOST_ROWS_OF_A_FILE), uuid.uuid4().hex[:16], []
+        parts, batch, files = math.ceil(count / MOST_ROWS_PER_FILE), uuid.uuid4().hex[:16], []
         for part in range(parts):
             path = self.folder / f"rows-{batch}-{part:05}.parquet"
             share = f"rowid >= {count * part // parts} and rowid < {count * (part + 1) // parts}"
@@ -83,13 +83,13 @@ class _Writer:
         """With statistics, DuckDB would declare a column without blanks as required, and the files would differ."""
         self.connection.execute(
             f"""set disabled_optimizers = 'statistics_propagation';
-            copy ({rows}) to {DUCKDB.text(str(path))} (format parquet, row_group_size {ROWS_OF_A_GROUP});
+            copy ({rows}) to {DUCKDB.text(str(path))} (format parquet, row_group_size {ROWS_PER_GROUP});
             reset disabled_optimizers"""
         )
 
     def merge_small(self, files: list[RowFile]) -> list[RowFile]:
         """A file of half the greatest size is never merged again."""
-        small = [file for file in files if file.rows < MOST_ROWS_OF_A_FILE // 2]
+        small = [file for file in files if file.rows < MOST_ROWS_PER_FILE // 2]
         if len(small) <= MOST_SMALL_FILES:
             return files
         paths = [self.folder / file.name for file in small]

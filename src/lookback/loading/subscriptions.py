@@ -9,7 +9,7 @@ from lookback.loading.raw import Upload
 from lookback.sql import DUCKDB, SPARK
 
 PAID_DAYS = 31  # so long after an end, events may still be of the period that was paid for
-MILLISECONDS_A_DAY = 86_400_000
+MILLISECONDS_PER_DAY = 86_400_000
 
 
 @dataclass(frozen=True)
@@ -47,7 +47,7 @@ class Subscription:
     @property
     def grace(self) -> str:
         """SQL to add to the instant of an end, in milliseconds."""
-        return "" if self.started else f" + {PAID_DAYS * MILLISECONDS_A_DAY}"
+        return "" if self.started else f" + {PAID_DAYS * MILLISECONDS_PER_DAY}"
 
     @property
     def note(self) -> str:

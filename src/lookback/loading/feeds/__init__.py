@@ -45,5 +45,5 @@ def named(places: Sequence[str], selection: Selection = NOTHING_SELECTED) -> Fee
 
 
 def of_source(record: Mapping[str, Any]) -> Feed | None:
-    """As the source's last load left it."""
+    """A source's feed as its last load left it, or None if it was added from files."""
     return KINDS[record["feed"]["kind"]](**record["feed"]["state"]) if "feed" in record else None

@@ -9,7 +9,7 @@ SECRET_OPTION = re.compile(r"[\w.]*(password|passwd|pwd|secret|token|private_?ke
 
 
 def scheme_of(place: str) -> str | None:
-    """SQLAlchemy's driver, as in postgresql+psycopg, is no part of it."""
+    """A URL's scheme without SQLAlchemy's driver: postgresql for postgresql+psycopg://."""
     found = re.match(r"([a-z][a-z0-9]*)(\+\w+)?://", place, re.IGNORECASE)
     return found[1].lower() if found else None
 
@@ -34,8 +34,7 @@ class Login:
         """A password is pasted as it is, and may hold @, / or ?."""
         rest = url.partition("://")[2]
         before_options = re.split(r"\?(?=[\w.]+=[^@]*$|[\w.]*(?:user|password)=)", rest, maxsplit=1)[0]
-        if rest.startswith("/") or not (login := before_options.rpartition("@")[0]):
-            login = ""
+        login = "" if rest.startswith("/") else before_options.rpartition("@")[0]
         location, _, query = rest.removeprefix(f"{login}@").partition("?")
         user, _, password = login.partition(":")
         options = [option for option in query.split("&") if option]
@@ -61,7 +60,7 @@ class Login:
         return self._url(login, [*self.options, *self.secret_options])
 
     def redacted(self, message: str) -> str:
-        """A driver may quote the URL."""
+        """A driver's message without the secrets, as it may quote the URL."""
         values = [option.partition("=")[2] for option in self.secret_options]
         for secret in filter(None, [self.password, quote(self.password, safe=""), *values, *map(unquote, values)]):
             message = message.replace(secret, "***")

@@ -31,7 +31,7 @@ class Cursor:
 
     @property
     def least(self) -> str:
-        """As SQL. A bare date compares rightly with dates, times and their ISO text."""
+        """The least value to fetch, as SQL. A bare date compares rightly with dates, times and their ISO text."""
         return f"'{self.since - MARGIN}'" if self.since else str(int(self.reached) - self.look_back)
 
     def in_words(self) -> str:
@@ -40,12 +40,15 @@ class Cursor:
 
 
 def time_of_change(headers: Collection[str]) -> list[str]:
-    """Those such as updated_at."""
+    """The headers that name a time of change, such as updated_at."""
     return [header for header in headers if TIME_OF_CHANGE.fullmatch(names.plain(header).replace("_", ""))]
 
 
 def reach(connection: DuckDBPyConnection, rows: str, column: str) -> str | int | None:
-    """None unless the column has whole numbers, dates or ISO text. A stray date in the future does not count."""
+    """The greatest number or the latest day in a column. A stray date in the future does not count.
+
+    It is None unless the column has whole numbers, dates or ISO text.
+    """
     name = DUCKDB.name(column)
     [kind] = map(str, connection.sql(f"select {name} from {rows}").types)
     if WHOLE_NUMBERS.fullmatch(kind):

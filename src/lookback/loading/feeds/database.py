@@ -64,10 +64,11 @@ class Database(Feed):
             primary_key = database.primary_key(self.table) if self.table and is_first else ()
         if not rows_at_origin:
             raise LookbackError(f"There are no rows in {self.title}, so nothing was loaded.")
+        usually_covers = Covers.KEYS if self.has_key else Covers.PERIOD
         return Fetch(
             feed=self,
             paths=[path] if rows else [],
-            covers=Covers.EVERYTHING if deleting else Covers.KEYS if self.has_key else Covers.PERIOD,
+            covers=Covers.EVERYTHING if deleting else usually_covers,
             is_whole=cursor is None,
             since=cursor.since if cursor else None,
             primary_key=primary_key,
@@ -78,8 +79,11 @@ class Database(Feed):
         fetched = duckdb_files(fetch.paths)
         if self.rows_not_stored is None:
             cursor = self._first_cursor(connection, fetch.paths[0], record)
-        elif (cursor := Cursor(**self.cursor) if self.cursor else None) is not None:
-            cursor = replace(cursor, reached=cursors.reach(connection, fetched, cursor.column) or cursor.reached)
+        elif self.cursor:
+            last = Cursor(**self.cursor)
+            cursor = replace(last, reached=cursors.reach(connection, fetched, last.column) or last.reached)
+        else:
+            cursor = None
         return replace(
             self,
             has_key=bool(record["row_key"]) or sources.is_static(record),

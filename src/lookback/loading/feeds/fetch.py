@@ -16,7 +16,7 @@ from lookback.errors import LookbackError
 if TYPE_CHECKING:
     import pyarrow as pa
 
-ROWS_OF_A_GROUP = 122_880  # DuckDB reads each group on one thread
+ROWS_PER_GROUP = 122_880  # DuckDB reads each group on one thread
 
 
 class Covers(Enum):
@@ -89,7 +89,7 @@ def save(batches: "pa.RecordBatchReader", path: Path) -> int:
         for batch in batches:
             waiting.append(batch)
             rows += len(batch)
-            if rows - written >= ROWS_OF_A_GROUP:
+            if rows - written >= ROWS_PER_GROUP:
                 file.write_table(pa.Table.from_batches(waiting))
                 waiting, written = [], rows
         file.write_table(pa.Table.from_batches(waiting, batches.schema))

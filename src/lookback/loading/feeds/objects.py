@@ -34,7 +34,8 @@ class Objects(Feed):
 
             def download(key: str) -> Path:
                 """With its folders, whose names may hold the values of a partition."""
-                (copy := folder / key).parent.mkdir(parents=True, exist_ok=True)
+                copy = folder / key
+                copy.parent.mkdir(parents=True, exist_ok=True)
                 copy_files(key, str(copy), source_filesystem=bucket, chunk_size=2**24)
                 return copy
 
@@ -52,7 +53,9 @@ def _listed(bucket: "FileSystem", path: str) -> list["FileInfo"]:
 
     start = re.split(r"/[^/]*[*?[]", path)[0]  # the folder above a glob
     named = bucket.get_file_info(start)
-    below = [named] if named.is_file else bucket.get_file_info(FileSelector(start, True, True))
+    below = (
+        [named] if named.is_file else bucket.get_file_info(FileSelector(start, allow_not_found=True, recursive=True))
+    )
     files = [
         found
         for found in below
@@ -66,7 +69,7 @@ def _listed(bucket: "FileSystem", path: str) -> list["FileInfo"]:
 
 
 def _refuse_lake_tables(bucket: "FileSystem", start: str, *, below: list[str], files: list["FileInfo"]) -> None:
-    """Those that lie around the start, or inside it."""
+    """Refuse the files of a lake table, whether its root lies above `start` or below it."""
     above = [str(folder) for folder in PurePosixPath(start).parents][:-1]
     marks = [key for key in below if any(fnmatchcase(key, f"*/{mark}") for mark in lake_tables.MARKS.values())]
 
