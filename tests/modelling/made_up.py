@@ -19,7 +19,7 @@ def frame(entities=300, dates=3, seed=0):
     bought = random.random(count) < expit(1.5 * signal + missing + close - 2)
     return pd.DataFrame(
         {
-            "id": [f"c{each}" for each in range(entities)] * dates,
+            "id": [f"c{entity}" for entity in range(entities)] * dates,
             STAMP: np.repeat([datetime(2021, month + 1, 1, tzinfo=UTC) for month in range(dates)], entities),
             "signal": signal,
             "money": random.lognormal(3, 2, count) - 20,

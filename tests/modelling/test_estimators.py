@@ -150,12 +150,6 @@ def test_a_booster_that_stopped_early_keeps_its_best_round():
     assert len(predictor.margin.sizes) == extreme.best_iteration + 1 < 100
 
 
-def test_the_first_trees_are_the_model_after_those_rounds():
-    fitted, predictor = saved(XGBRegressor(**EXTREME))
-    inputs = predictor.preprocessing(FRESH)
-    np.testing.assert_allclose(predictor.margin.first(3)(inputs), fitted.predict(inputs, iteration_range=(0, 3)), 1e-5)
-
-
 def test_a_booster_that_found_no_split_is_a_constant():
     _, predictor = saved(LGBMClassifier(**LIGHT, min_child_samples=10_000))
     np.testing.assert_allclose(predictor(FRESH), LABELS.mean())

@@ -72,7 +72,7 @@ def inputs_in_sql(preprocessing):
     return inputs + [f.when(known(column), 0.0).otherwise(1.0) for column in preprocessing.flagged]
 
 
-@pytest.mark.parametrize("learner", [LOGISTIC, BOOSTED_TREES, FOREST, POISSON], ids=lambda each: each.name)
+@pytest.mark.parametrize("learner", [LOGISTIC, BOOSTED_TREES, FOREST, POISSON], ids=lambda entry: entry.name)
 def test_a_saved_model_gives_sparks_output(spark, tmp_path, learner):
     (tmp_path := tmp_path / "sales [2021] 5%").mkdir()
     preprocessing = learner.preprocess(ROWS.matrix, [5, 0, 1, 2, 3, 4])
@@ -100,7 +100,7 @@ def test_a_saved_model_gives_sparks_output(spark, tmp_path, learner):
 
 def test_standardizing_uses_medians_and_drops_what_never_varies():
     learned = standardized(ROWS.matrix, range(5))
-    assert [ROWS.features[each] for each in learned.sources] == ["signal", "money", "sometimes", "sometimes"]
+    assert [ROWS.features[origin] for origin in learned.sources] == ["signal", "money", "sometimes", "sometimes"]
     assert learned.fill[2] == np.nanmedian(ROWS.column("sometimes"))
     np.testing.assert_allclose(learned(ROWS.matrix)[:, :3].std(axis=0), 1)
 

@@ -38,7 +38,7 @@ def test_auc_is_the_mean_over_dates_that_have_both_outcomes():
     rows = replace(ROWS, labels=np.where(np.isin(np.arange(len(ROWS)), third), 0, ROWS.labels))
     expected = [roc_auc_score(rows.labels[at], SIGNAL[at]) for at in (first, second)]
     quality = metrics.compare_rankings(rows, {"signal": SIGNAL}, seed=0)["signal"]
-    assert [each.value for each in quality.roc_auc_by_date.values()] == pytest.approx(expected)
+    assert [estimate.value for estimate in quality.roc_auc_by_date.values()] == pytest.approx(expected)
     assert quality.roc_auc.value == pytest.approx(np.mean(expected)) == metrics.mean_auc(rows, SIGNAL)
     assert quality.roc_auc_pooled == pytest.approx(roc_auc_score(rows.labels, SIGNAL))
 
@@ -47,7 +47,7 @@ def test_the_interval_matches_delongs_and_does_not_shrink_when_customers_repeat(
     once = made_up.rows(made_up.frame(dates=1))
     scores = once.column("signal")
     wins = scores[once.labels == 1, None] > scores[once.labels == 0]
-    delong = 2 * 1.96 * np.sqrt(sum(each.var(ddof=1) / len(each) for each in (wins.mean(0), wins.mean(1))))
+    delong = 2 * 1.96 * np.sqrt(sum(side.var(ddof=1) / len(side) for side in (wins.mean(0), wins.mean(1))))
     for rows in (once, once.where(np.tile(np.arange(len(once)), 4))):
         auc = metrics.compare_rankings(rows, {"signal": rows.column("signal")}, seed=0)["signal"].roc_auc
         assert auc.high - auc.low == pytest.approx(delong, rel=0.15)
@@ -63,7 +63,7 @@ def test_differences_are_paired():
 def test_the_threshold_has_the_best_f1():
     labels, scores = ROWS.labels[:60], expit(SIGNAL[:60])
     result = metrics.confusion(labels, scores, metrics.best_f1_threshold(labels, scores))
-    assert result.f1 == pytest.approx(max(f1_score(labels, scores >= each) for each in scores))
+    assert result.f1 == pytest.approx(max(f1_score(labels, scores >= score_column) for score_column in scores))
     assert result.false_negatives == (labels[scores < result.threshold] == 1).sum()
 
 

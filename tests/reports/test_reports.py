@@ -16,7 +16,7 @@ def test_csv_cells_cannot_run_as_formulas(tmp_path):
     with (tmp_path / "table.csv").open(newline="", encoding="utf-8") as file:
         header, *rows = csv.reader(file, quoting=csv.QUOTE_NONNUMERIC)
     assert header == ["'=id", "value"]
-    assert rows == [[text, -1.5] for text in [f"'{each}" for each in risky] + harmless]
+    assert rows == [[text, -1.5] for text in [f"'{entity_id}" for entity_id in risky] + harmless]
 
 
 def test_text_stays_text_in_pages():

@@ -22,20 +22,13 @@ class Calibration:
     @classmethod
     def fit(cls, scores: np.ndarray, labels: np.ndarray, weights: np.ndarray | None = None) -> "Calibration":
         """The line of greatest likelihood. The scores must be of rows that the model did not learn from."""
-        from scipy.optimize import minimize  # slow to import, and serving does not need it
+        from sklearn.linear_model import LogisticRegression  # slow to import, and serving does not need it
 
         log_odds = _log_odds(scores)
-        log_odds -= np.average(log_odds, weights=weights)
-
-        def loss_and_gradient(line: np.ndarray) -> tuple[float, np.ndarray]:
-            margin = line[0] * log_odds + line[1]
-            errors, loss = expit(margin) - labels, np.logaddexp(0, margin) - labels * margin
-            means = np.average([loss, errors * log_odds, errors], axis=1, weights=weights)
-            return float(means[0]), means[1:]
-
-        start, options = [1.0, logit(np.average(labels, weights=weights))], {"ftol": 1e-13, "gtol": 1e-8}
-        best = minimize(loss_and_gradient, start, jac=True, bounds=[SLOPES, (None, None)], options=options)
-        return cls(float(best.x[0])).centred(scores, labels, weights)
+        centred = log_odds - np.average(log_odds, weights=weights)
+        line = LogisticRegression(C=np.inf, tol=1e-10).fit(centred[:, None], labels, sample_weight=weights)
+        slope = float(np.clip(line.coef_.item(), *SLOPES))
+        return cls(slope).centred(scores, labels, weights)
 
     def centred(self, scores: np.ndarray, labels: np.ndarray, weights: np.ndarray | None = None) -> "Calibration":
         """The same slope, with the intercept at which the mean probability is the share of positive labels."""

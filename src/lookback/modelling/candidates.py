@@ -15,7 +15,7 @@ from lookback.modelling.rows import Rows
 
 OLDEST_WEIGHT = 0.15
 ROWS_WORTH_SAMPLING = 100_000
-MANY_FEATURES, FEW_ROWS_A_FEATURE = 100, 100
+MANY_FEATURES, FEW_ROWS_PER_FEATURE = 100, 100
 
 
 class Name(StrEnum):
@@ -52,9 +52,10 @@ def learners_for(wanted: Sequence[Any], rows: Rows) -> list[Learner]:
 
 
 def for_all_rows(wanted: Sequence[Any]) -> Sequence[Any]:
-    """What is wanted, if it can all be fitted on the engine, and by default MLlib's quicker learners."""
+    """The wanted learners, which must all be able to run on the engine. By default they are MLlib's quicker ones."""
     for given in wanted:
-        if not (given.is_mllib if isinstance(given, Learner) else isinstance(given, str) and "mllib" in given):
+        is_mllib_name = isinstance(given, str) and "mllib" in given
+        if not is_mllib_name and not (isinstance(given, Learner) and given.is_mllib):
             name = given if isinstance(given, str) else type(given).__name__
             raise LookbackError(
                 f"--distributed takes only MLlib's learners, such as mllib-boosted, and {name} is none."
@@ -63,13 +64,13 @@ def for_all_rows(wanted: Sequence[Any]) -> Sequence[Any]:
 
 
 def _sampling(learner: Learner, rows: Rows) -> Learner:
-    """Of many rows with a rare yes, most of those with a no teach nothing new."""
+    """With many rows and a rare positive class, the learner downsamples the negatives and weights them up."""
     is_large = not rows.is_regression and len(rows) > ROWS_WORTH_SAMPLING
     return replace(learner, negatives_per_positive=10) if is_large else learner
 
 
 def _lightgbm(rows: Rows) -> list[Learner]:
-    """In two or three forms, whose errors differ enough for their average to be better than any one."""
+    """LightGBM in two or three forms, whose errors differ enough for their average to be better than any one."""
     is_dated = rows.stamps.nunique() > 1
     parameters = {
         "n_estimators": 1000,
@@ -85,7 +86,8 @@ def _lightgbm(rows: Rows) -> list[Learner]:
         "force_col_wise": True,
         "verbose": -1,
     }
-    parameters |= {} if is_dated else {"subsample": 0.8, "subsample_freq": 1}
+    if not is_dated:
+        parameters |= {"subsample": 0.8, "subsample_freq": 1}
     estimator = "lightgbm:LGBMRegressor" if rows.is_regression else "lightgbm:LGBMClassifier"
     plain = Learner("LightGBM", estimator, parameters, nulls_apart, stops_early=True, oldest_weight=OLDEST_WEIGHT)
     second = replace(plain, name="randomized LightGBM").with_parameters(extra_trees=True, learning_rate=0.08)
@@ -118,8 +120,8 @@ def _linear(rows: Rows) -> Learner:
 
 
 def _penalties(learner: Learner, rows: Rows) -> list[Learner]:
-    """Many windows of many measures, on few rows, may need a far stronger one. Validation tells."""
-    is_wide = len(rows.used) > MANY_FEATURES and len(rows) < FEW_ROWS_A_FEATURE * len(rows.used)
+    """The linear learner, and one with a far stronger penalty if the features are many and the rows few."""
+    is_wide = len(rows.used) > MANY_FEATURES and len(rows) < FEW_ROWS_PER_FEATURE * len(rows.used)
     return [learner, learner.with_parameters(C=0.001)] if is_wide and not rows.is_regression else [learner]
 
 

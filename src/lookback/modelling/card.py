@@ -40,7 +40,7 @@ class Card:
 
     @cached_property
     def views(self) -> list[str]:
-        """All that it reads, with its own first."""
+        """The feature views that the model reads, with its own first."""
         further = (name.partition(":")[0] for name in (*self.features, *self.links.values()) if ":" in name)
         return list(dict.fromkeys([self.view, *further]))
 
@@ -50,13 +50,16 @@ class Card:
 
     @classmethod
     def of(cls, data: dict[str, Any], format_version: int) -> "Card":
-        """From a model's file. Format 1 has only bounds for rules, and gives reasons only with its advice."""
+        """The card in a model's file. Format 1 has only bounds as rules, and gives reasons only with its advice."""
         if format_version == 1:
             rules = [Eligibility.between(**rule) for rule in data["eligibility"]]
             data |= {"gives_reasons": data["decision"] is not None}
         else:
             rules = [Eligibility(**rule) for rule in data["eligibility"]]
-        data |= {name: tuple(data.get(name, ())) for name in ("features", "flags")}
-        return cls(
-            **data | {"eligibility": tuple(rules), "decision": data["decision"] and Decision(**data["decision"])}
-        )
+        converted = {
+            "features": tuple(data["features"]),
+            "flags": tuple(data.get("flags", ())),
+            "eligibility": tuple(rules),
+            "decision": Decision(**data["decision"]) if data["decision"] else None,
+        }
+        return cls(**(data | converted))

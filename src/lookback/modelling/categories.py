@@ -39,7 +39,7 @@ class Categories:
 
     @classmethod
     def learn(cls, matrix: np.ndarray, columns: Sequence[int], *, target: np.ndarray, folds: np.ndarray) -> "OutOfFold":
-        """`folds` has each row's, a number under FOLDS."""
+        """Learn the encoding of these columns. `folds` has each row's fold, a number under FOLDS."""
         indicators: list[tuple[int, int]] = []
         averaged, tables, by_fold = [], [], []
         for column in columns:
@@ -99,6 +99,7 @@ def _means(places: np.ndarray, target: np.ndarray, *, size: int) -> np.ndarray:
 def _means_without_each_fold(places: np.ndarray, target: np.ndarray, folds: np.ndarray) -> np.ndarray:
     means = np.full((FOLDS, places.max() + 2), target.mean())
     for fold in range(FOLDS):
-        if (others := folds != fold).any():
+        others = folds != fold
+        if others.any():
             means[fold] = _means(places[others], target[others], size=means.shape[1])
     return means

@@ -1,5 +1,6 @@
 """A feature's values as numbers: the one step between the store and a model's matrix, in training and in serving."""
 
+import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import UTC, date, datetime, time, timedelta
@@ -17,6 +18,7 @@ if TYPE_CHECKING:
 STAMP = "event_timestamp"
 EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 DAY = timedelta(days=1)
+MICROSECONDS_PER_DAY = DAY / timedelta(microseconds=1)
 
 
 class DateAs(StrEnum):
@@ -46,7 +48,7 @@ class Encoding:
         return np.ascontiguousarray(matrix)
 
     def of_rows(self, rows: Sequence[Sequence[Any]], stamps: Sequence[int | None]) -> np.ndarray:
-        """From the online store's Python values, with stamps in microseconds."""
+        """The matrix of the online store's Python values, whose stamps are in microseconds."""
         if self._converted:
             rows = [list(row) for row in rows]
             for row in rows:
@@ -55,16 +57,14 @@ class Encoding:
                         row[column] = day_number(value) if codes is None else codes.get(value, UNSEEN)  # type: ignore[index]
         matrix = np.array(rows, dtype=float).reshape(len(stamps), len(self.features))
         for name, kind in self.dates.items():
-            column, stamp_days = (
-                self.features.index(name),
-                np.array(stamps, dtype=float) / (DAY / timedelta(microseconds=1)),
-            )
+            column = self.features.index(name)
+            stamp_days = np.array(stamps, dtype=float) / MICROSECONDS_PER_DAY
             matrix[:, column] = _as_number(kind, matrix[:, column], stamp_days)
         return matrix
 
     def shown(self, feature: str, value: float) -> str:
         """A number of the matrix, for people to read."""
-        if value != value:
+        if math.isnan(value):
             return "unknown"
         if feature in self.codes:
             return "a new value" if value == UNSEEN else self._values[feature][int(value)]

@@ -127,7 +127,7 @@ def _linear_link(fitted: Any) -> Link | None:
 
 
 def _onnx(fitted: Any, sample: np.ndarray, *, typical: np.ndarray) -> Onnx:
-    """In float64 if the runtime has all of the graph's operators for it, and otherwise in float32."""
+    """The estimator as a float64 graph if the runtime has all its operators in that type, and otherwise as float32."""
     converter = import_extra("skl2onnx")
     options = {"zipmap": False} if hasattr(fitted, "classes_") else None
     for dtype in (np.float64, np.float32):

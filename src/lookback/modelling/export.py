@@ -75,7 +75,7 @@ def _trees(model: TreeModel, folder: Path) -> tuple[Trees, Link]:
         outputs = outputs / (tree.max() + 1)
     elif isinstance(model, GBTClassificationModel):  # MLlib boosts half the log-odds
         outputs, link = 2 * outputs, "logit"
-    thresholds = [0.0 if len(each) == 0 else each[0] for each in nodes["leftCategoriesOrThreshold"]]
+    thresholds = [0.0 if len(limits) == 0 else limits[0] for limits in nodes["leftCategoriesOrThreshold"]]
     trees = Trees(
         inputs=model.numFeatures,
         sizes=np.bincount(tree),

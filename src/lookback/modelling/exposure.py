@@ -25,7 +25,7 @@ class Exposure:
 
     @classmethod
     def learn(cls, matrix: np.ndarray, columns: Sequence[int], target: np.ndarray, power: float) -> "Exposure | None":
-        """Of the column whose guesses have the least Tweedie deviance. None if no column is ever above 0."""
+        """Choose the column whose guesses have the least Tweedie deviance. None if no column is ever above 0."""
         step = 1 + len(matrix) // ROWS_TO_CHOOSE_BY
         sizes, amounts = _sizes(matrix[::step].take(columns, axis=1)), target[::step]
         if not (usable := sizes.mean(axis=0) > 0).any() or not amounts.any():

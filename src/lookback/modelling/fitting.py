@@ -47,7 +47,7 @@ class Fitter:
         self._engine_threads = ThreadPoolExecutor(FITS_ON_THE_ENGINE)
         self._one_at_a_time = ThreadPoolExecutor(1)  # for fits that each take the whole engine
         self._own_threads = ThreadPoolExecutor(min(FITS_IN_PROCESS, cores))
-        self._cores_of_a_fit = max(cores // FITS_IN_PROCESS, 1)
+        self._cores_per_fit = max(cores // FITS_IN_PROCESS, 1)
         self._fits: dict[str, Future[Predictor]] = {}
 
     @classmethod
@@ -96,7 +96,7 @@ class Fitter:
         if learner.is_procedure:
             return self._own_threads.submit(estimator, replace(rows, unused=rows.unused.union(without)), self.seed)
         if not learner.is_mllib:
-            options: dict[str, Any] = {"validation": validation, "seed": self.seed, "cores": self._cores_of_a_fit}
+            options: dict[str, Any] = {"validation": validation, "seed": self.seed, "cores": self._cores_per_fit}
             return self._own_threads.submit(lambda: in_process.fit(learner, estimator, inputs(), **options))
 
         from pyspark import inheritable_thread_target
@@ -115,6 +115,7 @@ class Fitter:
                 )
             return mllib.fit(spark, estimator, inputs(), shared=self._shared, seed=self.seed)
 
+        # The digest of all that the fit depends on is its key.
         used = [name for name in rows.used if name not in without]
         preparation = learner.preprocess.__name__, bool(learner.select), learner.negatives_per_positive
         recipe = type(estimator).__name__, learner.parameters, preparation, used, whole and whole.name
@@ -128,7 +129,7 @@ class Fitter:
         return self._fits[key]
 
     def require_engine(self) -> None:
-        """Stop if the engine that it uses has."""
+        """Raise an error if the engine that it uses has stopped."""
         if self.spark:
             engine.require_alive(self.spark)
 
@@ -140,7 +141,8 @@ class Fitter:
     def _recall_or_fit(self, key: str, fit: Callable[[], Predictor]) -> Predictor:
         if self._memory is None:
             return fit()
-        if (kept := self._memory / f"{key}.json").exists():
+        kept = self._memory / f"{key}.json"
+        if kept.exists():
             return restored(orjson.loads(kept.read_bytes()))
         predictor = fit()
         with replacing(kept) as draft:

@@ -36,7 +36,8 @@ def fit(
         estimator.set_params(early_stopping_round=PATIENCE)
         labels = validation.labels if learner.least_target is None else validation.labels.clip(learner.least_target)
         options |= {"eval_X": inputs.preprocessing(validation.matrix), "eval_y": labels}
-        options |= {"eval_init_score": [np.log(exposure(validation.matrix))]} if exposure else {}
+        if exposure:
+            options["eval_init_score"] = [np.log(exposure(validation.matrix))]
     estimator.fit(inputs.values, inputs.target, **options)
     predictor = to_predictor(estimator, inputs.preprocessing, inputs.matrix, inputs.values)
     return _with_exposure(predictor, exposure, inputs) if exposure else predictor

@@ -63,7 +63,8 @@ class Inputs:
             categories = Categories.learn(rows.matrix, coded, target=target, folds=folds)
             widened = categories(rows.matrix, folds)
         columns = [*numbers, *range(width, widened.shape[1])]
-        if not columns or not len((own := learner.preprocess(widened, columns)).sources):
+        own = learner.preprocess(widened, columns) if columns else None
+        if own is None or not len(own.sources):
             raise LookbackError(
                 f"No feature varies among the {len(rows):,} rows to learn from, so there is no {learner.name} "
                 "to fit. Load more rows or a longer history."

@@ -19,7 +19,7 @@ class Lstm:
         return (np.maximum(last @ hidden + hidden_bias, 0) @ output + output_bias).ravel()
 
     def contributions(self, inputs: np.ndarray) -> np.ndarray:
-        """What is lost when one step at a time is made typical."""
+        """How much the output changes when one step at a time is replaced by its mean in training."""
         others = [self(np.where(step, self.typical, inputs)) for step in np.eye(inputs.shape[1], dtype=bool)]
         return self(inputs)[:, None] - np.stack(others, axis=1)
 
@@ -28,7 +28,8 @@ def _layer(steps: np.ndarray, kernel: np.ndarray, recurrent: np.ndarray, bias: n
     state = cell = np.zeros((steps.shape[1], len(recurrent)))
     states = []
     for step in steps:
-        enter, keep, new, show = np.split(step @ kernel + state @ recurrent + bias, 4, axis=1)
-        cell = expit(keep) * cell + expit(enter) * np.tanh(new)
-        states.append(state := expit(show) * np.tanh(cell))
+        input_gate, forget_gate, candidate, output_gate = np.split(step @ kernel + state @ recurrent + bias, 4, axis=1)
+        cell = expit(forget_gate) * cell + expit(input_gate) * np.tanh(candidate)
+        state = expit(output_gate) * np.tanh(cell)
+        states.append(state)
     return np.stack(states)

@@ -14,6 +14,7 @@ from lookback.modelling.rows import Rows
 
 MOST_NEGATIVE_SHARE = 0.05  # of an amount's labels, such as sales net of returns
 TWEEDIE_POWER = 1.3
+ROC_AUC, PR_AUC, LIFT = range(3)  # their places in what `_figures` returns
 
 
 @dataclass(frozen=True)
@@ -68,7 +69,7 @@ def mean_auc(rows: Rows, scores: np.ndarray) -> float:
 
 
 def average_precision(rows: Rows, scores: np.ndarray) -> float:
-    """Of all dates together."""
+    """The average precision of the rows of all dates together."""
     return Ranking.of(rows.labels, scores).pr_auc()
 
 
@@ -88,7 +89,12 @@ def loss(labels: np.ndarray, scores: np.ndarray) -> float:
 
 
 def usual_merit(rows: Rows) -> Callable[[Rows, np.ndarray], float]:
-    return (lambda held, scores: -loss(held.labels, scores)) if rows.is_regression else mean_auc
+    """What validation compares candidates by: the mean AUC, or for a number the negated loss."""
+    return _negated_loss if rows.is_regression else mean_auc
+
+
+def _negated_loss(rows: Rows, scores: np.ndarray) -> float:
+    return -loss(rows.labels, scores)
 
 
 def compare_errors(rows: Rows, scores: Mapping[str, np.ndarray], seed: int) -> dict[str, Estimate]:
@@ -105,30 +111,47 @@ def compare_errors(rows: Rows, scores: Mapping[str, np.ndarray], seed: int) -> d
 
 def compare_rankings(rows: Rows, scores: Mapping[str, np.ndarray], seed: int) -> dict[str, RankingQuality]:
     """Judge several scorers on the same rows and the same resamples of entities."""
-    dates = rows.rankable_lists()
+    lists = rows.rankable_lists()
 
     def figures_of(among: np.ndarray) -> Figures:
-        """scorers x dates x (ROC AUC, PR AUC, lift)"""
-        lists, place_among = [at[among[at]] for at in dates.values()], np.cumsum(among) - 1
-        orders = [[(Order(rows.labels[at], own[at]), place_among[at]) for at in lists] for own in scores.values()]
-        return lambda weights: np.array([[_figures(order.ranking(weights[at])) for order, at in own] for own in orders])
+        """The figures form an array of scorers x dates x (ROC AUC, PR AUC, lift)."""
+        kept_rows = [positions[among[positions]] for positions in lists.values()]
+        weight_places = [np.cumsum(among)[kept] - 1 for kept in kept_rows]
+        orders = [[Order(rows.labels[kept], values[kept]) for kept in kept_rows] for values in scores.values()]
+
+        def figures(weights: np.ndarray) -> np.ndarray:
+            weights_by_date = [weights[places] for places in weight_places]
+            rankings = [map(Order.ranking, by_date, weights_by_date) for by_date in orders]
+            return np.array([[_figures(ranking) for ranking in by_date] for by_date in rankings])
+
+        return figures
 
     observed, resampled = bootstrap(rows, figures_of, seed)
-    means, resampled_means = observed.mean(axis=1), np.ma.masked_invalid(resampled).mean(axis=2).filled(np.nan)
+    means = observed.mean(axis=1)
+    resampled_means = np.ma.masked_invalid(resampled).mean(axis=2).filled(np.nan)
+
+    def mean(scorer: int, figure: int) -> Estimate:
+        return Estimate.of(means[scorer, figure], resampled_means[:, scorer, figure])
+
+    def behind_the_first(scorer: int, figure: int) -> Estimate:
+        resampled_gaps = resampled_means[:, 0, figure] - resampled_means[:, scorer, figure]
+        return Estimate.of(means[0, figure] - means[scorer, figure], resampled_gaps)
+
     return {
         name: RankingQuality(
-            roc_auc=Estimate.of(means[i, 0], resampled_means[:, i, 0]),
-            pr_auc=Estimate.of(means[i, 1], resampled_means[:, i, 1]),
-            lift_at_10=Estimate.of(means[i, 2], resampled_means[:, i, 2]),
+            roc_auc=mean(scorer, ROC_AUC),
+            pr_auc=mean(scorer, PR_AUC),
+            lift_at_10=mean(scorer, LIFT),
             roc_auc_by_date={
-                date: Estimate.of(observed[i, j, 0], resampled[:, i, j, 0]) for j, date in enumerate(dates)
+                date: Estimate.of(observed[scorer, place, ROC_AUC], resampled[:, scorer, place, ROC_AUC])
+                for place, date in enumerate(lists)
             },
-            roc_auc_pooled=Ranking.of(rows.labels, each).roc_auc(),
-            roc_auc_behind=Estimate.of(means[0, 0] - means[i, 0], resampled_means[:, 0, 0] - resampled_means[:, i, 0]),
-            pr_auc_behind=Estimate.of(means[0, 1] - means[i, 1], resampled_means[:, 0, 1] - resampled_means[:, i, 1]),
-            rankings=tuple(Ranking.of(rows.labels[at], each[at]) for at in dates.values()),
+            roc_auc_pooled=Ranking.of(rows.labels, values).roc_auc(),
+            roc_auc_behind=behind_the_first(scorer, ROC_AUC),
+            pr_auc_behind=behind_the_first(scorer, PR_AUC),
+            rankings=tuple(Ranking.of(rows.labels[positions], values[positions]) for positions in lists.values()),
         )
-        for i, (name, each) in enumerate(scores.items())
+        for scorer, (name, values) in enumerate(scores.items())
     }
 
 
@@ -163,28 +186,40 @@ def best_f1_threshold(labels: np.ndarray, probabilities: np.ndarray) -> float:
 
 
 def confusion(labels: np.ndarray, probabilities: np.ndarray, threshold: float) -> Confusion:
-    """A rate with nothing to divide by is 0."""
-    tn, fp, fn, tp = np.bincount(2 * labels + (probabilities >= threshold), minlength=4).tolist()
-    precision, recall, specificity = tp / max(tp + fp, 1), tp / max(tp + fn, 1), tn / max(tn + fp, 1)
-    f1, accuracy = 2 * tp / max(2 * tp + fp + fn, 1), (tp + tn) / len(labels)
+    """The counts and rates of saying yes from the threshold on. A rate with nothing to divide by is 0."""
+    counts = metrics.confusion_matrix(labels, probabilities >= threshold, labels=[0, 1])
+    (true_negatives, false_positives), (false_negatives, true_positives) = counts.tolist()
+    positive, negative = _rates_by_class(counts).to_dict("records")
     return Confusion(
-        threshold, tp, fp, fn, tn, precision, recall, f1, accuracy, specificity, (recall + specificity) / 2
+        threshold=threshold,
+        true_positives=true_positives,
+        false_positives=false_positives,
+        false_negatives=false_negatives,
+        true_negatives=true_negatives,
+        precision=positive["precision"],
+        recall=positive["recall"],
+        f1=positive["f1"],
+        accuracy=(true_positives + true_negatives) / len(labels),
+        specificity=negative["recall"],
+        balanced_accuracy=(positive["recall"] + negative["recall"]) / 2,
     )
 
 
 def class_table(counts: Confusion, positives: str, negatives: str) -> pd.DataFrame:
     """Precision, recall and F1 of each class, the positive one first, and their mean weighted by rows."""
-    tp, fp, fn, tn = counts.true_positives, counts.false_positives, counts.false_negatives, counts.true_negatives
-    table = pd.DataFrame(
-        [
-            (counts.precision, counts.recall, counts.f1, tp + fn),
-            (tn / max(tn + fn, 1), counts.specificity, 2 * tn / max(2 * tn + fp + fn, 1), tn + fp),
-        ],
-        index=[positives, negatives],
-        columns=["precision", "recall", "f1", "rows"],
-    )
-    table.loc["weighted"] = [*np.average(table.iloc[:, :3], axis=0, weights=table["rows"]), table["rows"].sum()]
+    matrix = [[counts.true_negatives, counts.false_positives], [counts.false_negatives, counts.true_positives]]
+    table = _rates_by_class(np.array(matrix)).set_axis([positives, negatives])
+    means = np.average(table[["precision", "recall", "f1"]], axis=0, weights=table["rows"])
+    table.loc["weighted"] = [*means, table["rows"].sum()]
     return table.astype({"rows": int}).rename_axis("class")
+
+
+def _rates_by_class(counts: np.ndarray) -> pd.DataFrame:
+    """From a confusion matrix, whose four cells stand in for the rows. The positive class comes first."""
+    precision, recall, f1, rows = metrics.precision_recall_fscore_support(
+        y_true=[0, 0, 1, 1], y_pred=[0, 1, 0, 1], labels=[1, 0], sample_weight=counts.ravel(), zero_division=0
+    )
+    return pd.DataFrame({"precision": precision, "recall": recall, "f1": f1, "rows": rows})
 
 
 def amount_quality(actual: np.ndarray, predicted: np.ndarray) -> AmountQuality:

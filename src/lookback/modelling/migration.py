@@ -16,7 +16,7 @@ from lookback.workspace import Workspace
 
 
 def migrate(workspace: Workspace, name: str) -> None:
-    """The version in use comes last, so for as long as any has rows, that one has."""
+    """Move any training rows out of a model's files. The version in use comes last, so a killed run is noticed."""
     folder = workspace.models / name
     if not _has_rows(folder / FILE):
         return
@@ -40,7 +40,8 @@ def _has_rows(path: Path) -> bool:
 def _move_rows(workspace: Workspace, name: str, path: Path) -> None:
     model, reference = SavedModel.read(path, name), orjson.loads(path.read_bytes())["reference"]
     entities, micros, values = (restored(reference[field]) for field in ROW_FIELDS)
-    if (corrected := workspace.models / name / f".probes-{model.card.version}.npy").exists():
+    corrected = workspace.models / name / f".probes-{model.card.version}.npy"
+    if corrected.exists():
         values = np.load(corrected)
     stamps = pd.to_datetime(micros, unit="us", utc=True)
     probes = samples.probes(model.card.entity, entities=entities, stamps=stamps, values=values)

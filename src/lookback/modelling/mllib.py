@@ -41,7 +41,7 @@ def fit(spark: SparkSession, estimator: Any, inputs: Inputs, *, shared: Path, se
 def fit_whole(
     estimator: Any, inputs: Inputs, whole: Spread, *, least_label: float | None, shared: Path, seed: int
 ) -> Predictor:
-    """On all the rows and cores of the engine, with the preprocessing that `inputs` has learned from a sample."""
+    """Fit on all the rows and cores of the engine, with the preprocessing that `inputs` has learned from a sample."""
     _seed(estimator, seed)
     # A fit reads its rows several times. On disk they leave the memory to MLlib's own form of them.
     prepared = whole.for_mllib(inputs.for_fitting, least_label).persist(StorageLevel.DISK_ONLY)
@@ -73,7 +73,7 @@ def spark_frame(spark: SparkSession, inputs: np.ndarray, file: Path, **numbers: 
 
 
 def _dense_vectors(inputs: np.ndarray) -> pa.StructArray:
-    """As Spark stores them. A fit reads its rows several times, and would convert plain arrays each time."""
+    """The rows as Spark stores its vectors. A fit reads its rows several times, and would convert arrays each time."""
     count, width = inputs.shape
     fields = {
         "type": pa.array(np.full(count, DENSE, dtype=np.int8)),

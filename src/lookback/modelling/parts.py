@@ -23,10 +23,12 @@ PARTS = {part.__name__: part for part in (*_MODELS, *_PREPROCESSING)}
 
 def plain(part: Any) -> Any:
     if type(part) in PARTS.values():
-        return {"type": type(part).__name__} | {each.name: plain(getattr(part, each.name)) for each in fields(part)}
+        return {"type": type(part).__name__} | {
+            member.name: plain(getattr(part, member.name)) for member in fields(part)
+        }
     if isinstance(part, np.ndarray):
         return {"type": "float64" if part.dtype.kind == "f" else "int64", "values": part.tolist()}
-    return [plain(each) for each in part] if isinstance(part, tuple) else part
+    return [plain(element) for element in part] if isinstance(part, tuple) else part
 
 
 def restored(data: Any) -> Any:
@@ -35,4 +37,4 @@ def restored(data: Any) -> Any:
         if kind in ("float64", "int64"):
             return np.array(data["values"], dtype=kind)
         return PARTS[kind](**{name: restored(value) for name, value in data.items()})
-    return tuple(restored(each) for each in data) if isinstance(data, list) else data
+    return tuple(restored(element) for element in data) if isinstance(data, list) else data

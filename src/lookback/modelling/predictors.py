@@ -120,7 +120,7 @@ class Average:
     def _mean(self, values: list[np.ndarray]) -> np.ndarray:
         if self.weights is None:
             return np.add.reduce(values) / len(values)
-        return np.add.reduce([weight * each for weight, each in zip(self.weights, values, strict=True)])
+        return np.add.reduce([weight * output for weight, output in zip(self.weights, values, strict=True)])
 
 
 def _from_margin(margin: np.ndarray, link: Link) -> np.ndarray:

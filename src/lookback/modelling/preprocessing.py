@@ -12,7 +12,7 @@ RANK_VARIANCE = 1 / 12
 
 @dataclass(frozen=True)
 class Filled:
-    """Inputs for trees: some columns, with a fixed value for nulls. An infinity counts as a null."""
+    """Inputs for trees: some columns, with nulls imputed by a fixed value. An infinity counts as a null."""
 
     columns: np.ndarray
     fill: np.ndarray
@@ -110,11 +110,10 @@ class Encoded(Filled):
         values = super().__call__(matrix)
         for i, (column, table) in enumerate(zip(self.columns, self.tables, strict=True)):
             if len(table):
-                known = (matrix[:, column] >= 0) & (
-                    matrix[:, column] < len(table)
-                )  # a value that was never seen counts as a null
+                codes = matrix[:, column]
+                is_known = (codes >= 0) & (codes < len(table))  # a value that was never seen counts as a null
                 values[:, i] = self.fill[i]
-                values[known, i] = table[matrix[known, column].astype(int)]
+                values[is_known, i] = table[codes[is_known].astype(int)]
         return values.astype(np.float32).astype(np.float64)
 
 
@@ -139,12 +138,15 @@ def varying(matrix: np.ndarray, columns: Sequence[int]) -> dict[int, np.ndarray]
 
 def nulls_as_median(matrix: np.ndarray, columns: Sequence[int]) -> Filled:
     known = varying(matrix, columns)
-    return Filled(np.array([*known], dtype=int), np.array([*map(np.median, known.values())]))
+    medians = np.array([np.median(values) for values in known.values()])
+    return Filled(np.array(list(known), dtype=int), medians)
 
 
 def min_max(matrix: np.ndarray, columns: Sequence[int]) -> Scaled:
     known = varying(matrix, columns)
-    return Scaled(np.array([*known], dtype=int), *(np.array([*map(of, known.values())]) for of in (np.min, np.ptp)))
+    low = np.array([values.min() for values in known.values()])
+    span = np.array([np.ptp(values) for values in known.values()])
+    return Scaled(np.array(list(known), dtype=int), low, span)
 
 
 def standardized(matrix: np.ndarray, columns: Sequence[int]) -> Standardized:
@@ -158,12 +160,19 @@ def standardized(matrix: np.ndarray, columns: Sequence[int]) -> Standardized:
     low, high, median = np.nanquantile(values, [*CLIP_QUANTILES, 0.5], axis=0).reshape(3, -1)
     logs = _signed_log(np.where(np.isnan(values), median, values).clip(low, high))
     varies = ~np.isclose(low, high, rtol=1e-9, atol=0)
-    statistics = (median, low, high, logs.mean(axis=0), logs.std(axis=0))
-    fill, low, high, centre, scale = (each[varies] for each in statistics)
-    return Standardized(chosen[varies], fill, low, high, centre, scale, flagged)
+    return Standardized(
+        columns=chosen[varies],
+        fill=median[varies],
+        low=low[varies],
+        high=high[varies],
+        centre=logs.mean(axis=0)[varies],
+        scale=logs.std(axis=0)[varies],
+        flagged=flagged,
+    )
 
 
 def bent(ranks: np.ndarray, bends: np.ndarray) -> np.ndarray:
+    """Centred ranks on an exponential curve. A positive bend stretches the high ranks, and a negative one the low."""
     return np.expm1(bends * ranks) / bends
 
 

@@ -6,7 +6,7 @@ import numpy as np
 
 ENDS = (0.1, 0.9)
 MOST_BINS = 10
-ROWS_OF_A_BIN = 100
+ROWS_PER_BIN = 100
 NEARLY = 0.2  # an end that comes this close to a whole number takes it in, as interpolation blurs the ends
 
 
@@ -40,7 +40,7 @@ class Range:
         else:
             predictions = predictions + actual.mean() - predictions.mean()
         errors = actual / predictions if is_relative else actual - predictions
-        count = int(np.clip(len(actual) // ROWS_OF_A_BIN, 1, MOST_BINS))
+        count = int(np.clip(len(actual) // ROWS_PER_BIN, 1, MOST_BINS))
         bins = np.array_split(np.argsort(predictions, kind="stable"), count)
         low, high = np.array([np.quantile(errors[rows], ENDS, method="nearest") for rows in bins]).T
         knots = np.array([np.median(predictions[rows]) for rows in bins])

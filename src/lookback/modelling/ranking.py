@@ -16,7 +16,7 @@ class Offer:
 
     @property
     def break_even(self) -> float:
-        """The score from which it pays."""
+        """The score from which a contact pays for itself."""
         return self.cost / (self.value * self.success)
 
 
@@ -71,7 +71,7 @@ class Ranking:
         return float(self.gains(np.array(0.1)) / 0.1)
 
     def profit(self, shares: np.ndarray, offer: "Offer") -> np.ndarray:
-        """From making the offer to each top share of the rows, divided by the number of all rows."""
+        """The profit per row of the whole list, if the offer is made to each of these top shares of it."""
         rate = self.precision[-1]
         return self.gains(shares) * rate * offer.value * offer.success - shares * offer.cost
 
@@ -88,7 +88,10 @@ class Ranking:
 
 
 class Order:
-    """A bootstrap reweights the same order hundreds of times, which scikit-learn would sort anew each time."""
+    """The rows sorted once by score, to give a `Ranking` for any weights.
+
+    A bootstrap reweights the same order hundreds of times, which scikit-learn's metrics would sort anew each time.
+    """
 
     def __init__(self, labels: np.ndarray, scores: np.ndarray) -> None:
         place = places(scores)

@@ -5,6 +5,7 @@ from collections.abc import Mapping, Sequence
 
 import numpy as np
 
+from lookback.errors import plural
 from lookback.modelling.encoding import Encoding
 from lookback.wording import MEAN_GAP, RECENCY, describe
 
@@ -58,7 +59,7 @@ class Reasons:
 
 
 def as_columns(reasons: Sequence[Sequence[str]]) -> dict[str, list[str | None]]:
-    """As a list has them. A row may have fewer than three."""
+    """The reasons as the columns reason_1 to reason_3. A row may have fewer than three."""
     return {
         f"reason_{place + 1}": [own[place] if place < len(own) else None for own in reasons] for place in range(REASONS)
     }
@@ -67,7 +68,7 @@ def as_columns(reasons: Sequence[Sequence[str]]) -> dict[str, list[str | None]]:
 def _since_last(event: str, *, days: float, usual_gap: float) -> str:
     if math.isnan(days):
         return f"no {event} so far"
-    span = f"{days:,.0f} day{'' if days == 1 else 's'}"
+    span = plural(round(days), "day")
     if math.isnan(usual_gap):
         return f"the only {event} was {span} ago"
     since = f"no {event} for {span}" if days > usual_gap else f"last {event} {span} ago"

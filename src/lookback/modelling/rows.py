@@ -13,13 +13,13 @@ from lookback.modelling.encoding import STAMP, Encoding
 if TYPE_CHECKING:
     from lookback.modelling.spread import Spread
 
-FEWEST_ROWS_OF_A_LIST = 10
+FEWEST_ROWS_PER_LIST = 10
 MOST_LISTS = 100
 
 
 @dataclass(frozen=True)
 class Rows:
-    """In an order of their own, so that nothing learned from them depends on the order in which they arrived."""
+    """Features and labels. They are sorted, so nothing learned depends on the order in which they arrived."""
 
     entities: np.ndarray
     stamps: pd.DatetimeIndex
@@ -30,9 +30,8 @@ class Rows:
     groups: np.ndarray | None = None  # entities of one group are copies of each other
     code: Mapping[str, str] = field(default_factory=dict)  # each view's digest when the rows were retrieved
     categories: frozenset[str] = frozenset()  # the features whose numbers are codes
-    unused: frozenset[str] = (
-        frozenset()
-    )  # those that no model may learn from, such as one that only says who is eligible
+    # The features that no model may learn from, such as one that only says who is eligible.
+    unused: frozenset[str] = frozenset()
     whole: "Spread | None" = None  # the rows on the engine that these are a sample of. MLlib learns from those
 
     @classmethod
@@ -52,7 +51,7 @@ class Rows:
 
     @classmethod
     def joined(cls, parts: Sequence["Rows"]) -> "Rows":
-        """One after the other, without amounts or groups."""
+        """The parts one after the other, without amounts or groups."""
         return replace(
             parts[0],
             entities=np.concatenate([part.entities for part in parts]),
@@ -82,7 +81,7 @@ class Rows:
 
     @property
     def units(self) -> np.ndarray:
-        """What must never lie on both sides of a split, and is resampled whole."""
+        """Each row's entity or group. A unit never lies on both sides of a split, and is resampled whole."""
         return self.entities if self.groups is None else self.groups
 
     def with_features(self, features: Sequence[str]) -> "Rows":
@@ -106,7 +105,7 @@ class Rows:
         )
 
     def about(self, count: int) -> "Rows":
-        """At most so many, evenly spread."""
+        """At most `count` of the rows, evenly spread."""
         return self.where(slice(None, None, 1 + (len(self) - 1) // count)) if len(self) > count else self
 
     def at(self, stamps: Collection[datetime]) -> "Rows":
@@ -121,10 +120,10 @@ class Rows:
     def lists(self) -> dict[datetime, np.ndarray]:
         """The rows that are ranked against each other: those of one stamp, or all where few rows share a stamp."""
         count = self.stamps.nunique()
-        if count > MOST_LISTS or count * FEWEST_ROWS_OF_A_LIST > len(self) > 0:
+        if count > MOST_LISTS or count * FEWEST_ROWS_PER_LIST > len(self) > 0:
             return {self.stamps.min().to_pydatetime(): np.arange(len(self))}
         return self.dates()
 
     def rankable_lists(self) -> dict[datetime, np.ndarray]:
-        """Those that have both outcomes. In any other, no order is better than another."""
+        """The lists that have both outcomes. In any other, no order is better than another."""
         return {stamp: rows for stamp, rows in self.lists().items() if 0 < self.labels[rows].sum() < len(rows)}

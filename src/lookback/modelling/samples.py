@@ -37,7 +37,8 @@ class Samples:
 
 
 def read(workspace: Workspace, card: Card, kind: str) -> pd.DataFrame | None:
-    return pd.read_parquet(path) if (path := _path(workspace, card, kind)).exists() else None
+    path = _path(workspace, card, kind)
+    return pd.read_parquet(path) if path.exists() else None
 
 
 def folder_of(workspace: Workspace, card: Card) -> Path:
@@ -45,7 +46,7 @@ def folder_of(workspace: Workspace, card: Card) -> Path:
 
 
 def probes_of(rows: Rows, key: str) -> pd.DataFrame:
-    """Beside rows at random, they have each feature's extremes, so that one which is nearly always 0 shows too."""
+    """Random training rows, and those with each feature's extremes, so that a feature that is nearly always 0 shows."""
     known = np.nan_to_num(rows.matrix)
     some = np.random.default_rng(0).permutation(len(rows))[:PROBES_AT_RANDOM]
     chosen = rows.where(np.unique(np.concatenate([some, known.argmax(axis=0), known.argmin(axis=0)])))

@@ -29,9 +29,13 @@ ROWS_EXPLAINED_AT_ONCE = 10_000
 
 @dataclass(frozen=True)
 class SavedModel:
-    """A classifier with its calibration, or else a regressor with its interval.
+    """A trained model: a classifier with its calibration, or else a regressor with its interval.
 
-    Its methods take a float64 matrix of rows x `card.features`, with NaN for null, as `card.encoding` makes it.
+    Its methods take a float64 matrix with a column for each of `card.features` and NaN for null.
+    `card.encoding.of_frame` makes one from a pandas frame.
+
+    Attributes:
+        card: What the model is: its name, version, entity, features, question and test figures.
     """
 
     card: Card
@@ -58,6 +62,21 @@ class SavedModel:
         return replace(self, card=replace(self.card, **changes))
 
     def predict(self, matrix: np.ndarray) -> dict[str, np.ndarray]:
+        """Score rows of features.
+
+        Args:
+            matrix: A row for each entity and a column for each of `card.features`.
+
+        Returns:
+            An array for each output: `probability`, or else `prediction` with `low` and `high`.
+
+        Examples:
+            >>> import numpy as np
+            >>> from lookback.workspace import Workspace
+            >>> model = SavedModel.load(Workspace.find(), "big_spender")
+            >>> model.predict(np.zeros((2, len(model.card.features))))["probability"].shape
+            (2,)
+        """
         if matrix.ndim != 2 or matrix.shape[1] != len(self.card.features):
             raise ValueError(f"{self.card.name} takes rows of {len(self.card.features)} features, not {matrix.shape}.")
         scores = self.predictor(matrix)
@@ -75,7 +94,11 @@ class SavedModel:
         return [decision.above if score >= decision.threshold else decision.below for score in scores.tolist()]
 
     def reasons(self, matrix: np.ndarray) -> list[list[str]]:
-        """For each row, the three things that move its score most, strongest first."""
+        """The three things that move each row's score most, in words and strongest first.
+
+        Args:
+            matrix: As for `predict`.
+        """
         of_whole_table = self.predictor.contributions(matrix) if self.needs_whole_table else None
         reasons = []
         for start in range(0, len(matrix), ROWS_EXPLAINED_AT_ONCE):
@@ -115,6 +138,22 @@ class SavedModel:
 
     @classmethod
     def load(cls, workspace: Workspace, name: str) -> "SavedModel":
+        """Load the version of a model that is in use.
+
+        Args:
+            workspace: The workspace in which it was trained.
+            name: The model's name, which is that of its task.
+
+        Raises:
+            LookbackError: If there is no such model, none of its versions is in use, or its file is damaged.
+
+        Examples:
+            >>> from lookback.modelling.saved import SavedModel
+            >>> from lookback.workspace import Workspace
+            >>> model = SavedModel.load(Workspace.find(), "big_spender")
+            >>> "sales_4w" in model.card.features
+            True
+        """
         path = workspace.models / checked_name(name) / FILE
         if not path.is_file() and any(path.parent.glob(f"versions/*/{FILE}")):
             raise LookbackError(
@@ -144,7 +183,7 @@ class SavedModel:
 
 
 def read_card(path: Path, name: str) -> Card:
-    """Without the cost of building the model."""
+    """A model's card, without the cost of building the model."""
     try:
         document = _document(path, name)
         return Card.of(document["card"], document["format_version"])

@@ -30,8 +30,8 @@ class Fold:
     validation: Rows
 
     @classmethod
-    def each(cls, rows: Rows, folds: np.ndarray) -> list["Fold"]:
-        """For cross-validation. `folds` has each row's."""
+    def cross_validation(cls, rows: Rows, folds: np.ndarray) -> list["Fold"]:
+        """One for each distinct value of `folds`, which has each row's fold."""
         return [cls(rows.where(folds != fold), rows.where(folds == fold)) for fold in np.unique(folds)]
 
 
@@ -57,7 +57,7 @@ class Candidate:
 
     @property
     def weights(self) -> tuple[float, ...] | None:
-        """Of its learners. None where they are equal."""
+        """The weights of its learners, or None if they are equal."""
         return self.models[0].weights
 
 
@@ -142,24 +142,26 @@ def choose(
     """
     trial = _Trial(fitter, tuple(folds), merit or metrics.usual_merit(folds[0].train))
     used = folds[0].train.used
-    never = tuple(name for name in used if name in without)
-    fewest = tuple(name for name in used if name in without or name in optional)
-
-    left_out, tried, rejected, waiting = never, [], [], learners
-    if fewest != never:
-        started = {names: trial.start(learners[:1], names) for names in (fewest, never)}
-        judged = {names: trial.judged(fits, names) for names, fits in started.items()}
-        plain, full = _best(judged[fewest]), _best(judged[never])
-        left_out = never if full.merit > plain.merit and trial.loss(full) < trial.loss(plain) else fewest
-        tried, waiting = judged.pop(left_out), learners[1:]
-        [rejected] = judged.values()
-
+    excluded = tuple(name for name in used if name in without)
+    excluded_and_optional = tuple(name for name in used if name in without or name in optional)
+    left_out, tried, rejected, waiting = excluded, [], [], learners
+    if excluded_and_optional != excluded:
+        fits_without = trial.start(learners[:1], excluded_and_optional)
+        fits_with = trial.start(learners[:1], excluded)
+        without_optional = trial.judged(fits_without, excluded_and_optional)
+        with_optional = trial.judged(fits_with, excluded)
+        plain, full = _best(without_optional), _best(with_optional)
+        if full.merit > plain.merit and trial.loss(full) < trial.loss(plain):
+            tried, rejected = with_optional, without_optional
+        else:
+            left_out, tried, rejected = excluded_and_optional, without_optional, with_optional
+        waiting = learners[1:]
     candidates = trial.with_average(tried + trial.judged(trial.start(waiting, left_out), left_out))
     return Choice(_best(candidates, near_tie), (*candidates, *rejected), tuple(folds))
 
 
 def _best(candidates: Sequence[Candidate], near_tie: float = NEAR_TIE) -> Candidate:
-    """Of those that nearly tie, the average of most learners, which varies least from one sample to the next."""
+    """Among the candidates that nearly tie, the average of most learners, which varies least between samples."""
     top = max(candidate.merit for candidate in candidates)
     near = [candidate for candidate in candidates if not candidate.merit < top - near_tie * abs(top)]
     return max(near, key=lambda candidate: (len(candidate.learners), candidate.merit))
@@ -218,7 +220,7 @@ class _Trial:
         return [*singles, *map(self._average, groups)]
 
     def _stacked(self, methods: Sequence[Candidate]) -> list[Candidate]:
-        """Nothing if one method has all the weight."""
+        """The weighted average of the methods, or nothing if one of them gets all the weight."""
         log_odds = np.stack([np.concatenate([own for [own] in method.margins]) for method in methods], axis=1)
         weights = stacking_weights(log_odds, np.concatenate([fold.validation.labels for fold in self.folds]))
         members = [method for method, weight in zip(methods, weights, strict=True) if weight]

@@ -37,7 +37,7 @@ class Horizon:
 
     @classmethod
     def parse(cls, text: str) -> "Horizon":
-        """From 30d, 8w or 3m, or the same in words."""
+        """Read 30d, 8w or 3m, or the same in words."""
         found = re.fullmatch(r"\s*(\d{1,9})\s*(d(?:ays?)?|w(?:eeks?)?|m(?:onths?)?)\s*", str(text).lower())
         if not found:
             raise LookbackError(f"{text!r} is no horizon. Write days, weeks or months, such as 30d, 8w or 3m.")
@@ -93,7 +93,7 @@ class TimeSplit:
         return self.horizon.known_by(self.dates, (self.validation or self.test)[0])
 
     def with_dates(self, more: Iterable[datetime]) -> "TimeSplit":
-        """With further dates to learn from."""
+        """The split with further dates to learn from."""
         return replace(self, dates=tuple(sorted({*self.dates, *more})))
 
 
@@ -146,7 +146,8 @@ def split_by_time(
             f"No outcome is known from {test_from:%Y-%m-%d} on. The last date that has one is {dates[-1]:%Y-%m-%d}. "
             "Choose an earlier --test-from."
         )
-    for share in (TEST_SHARE, 0) if dates else ():
+    test_shares = (TEST_SHARE, 0) if dates else ()  # a share of 0 holds out the last date alone
+    for share in test_shares:
         test_start = test_from or first_held_out(index, known_at, share, most_dates)
         split = TimeSplit(horizon, dates, validation=(), test=tuple(date for date in dates if date >= test_start))
         if validate and (known := known_at <= split.test[0]).any():

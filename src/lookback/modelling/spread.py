@@ -21,7 +21,7 @@ STORED = pa.schema(
     | dict.fromkeys(PARTS, pa.bool_())
 )
 FOR_MLLIB = pa.schema({"label": pa.float64(), "features": pa.list_(pa.float64())})
-ROWS_OF_A_PARTITION, FEWEST_PARTITIONS = 50_000, 4
+ROWS_PER_PARTITION, FEWEST_PARTITIONS = 50_000, 4
 
 Prepare = Callable[[np.ndarray, np.ndarray], np.ndarray]  # from a matrix and its rows' units to an estimator's inputs
 
@@ -43,7 +43,7 @@ class Spread:
         MLlib seeds its bagging and binning by partition. So the partitions and their order depend on the rows alone,
         and not on the cluster.
         """
-        count = max(math.ceil(self.rows / ROWS_OF_A_PARTITION), FEWEST_PARTITIONS)
+        count = max(math.ceil(self.rows / ROWS_PER_PARTITION), FEWEST_PARTITIONS)
         ordered = self.frame.where(self.part).repartition(count, "entity").sortWithinPartitions("entity", "stamp")
         needed = ordered.select("unit", "label", "matrix")
         return executors.mapped(needed, partial(_prepared, prepare, least_label), FOR_MLLIB)

@@ -4,7 +4,7 @@ import numpy as np
 from scipy.optimize import minimize
 from scipy.special import expit
 
-PULL_TO_EQUAL = 20  # an L2 penalty on the summed log loss, so it matters only where the rows are few
+SHRINKAGE = 20  # an L2 penalty on the summed log loss, so it matters only where the rows are few
 LEAST_WEIGHT = 0.05  # a member with less is not worth its time in fitting and serving
 
 
@@ -20,9 +20,9 @@ def stacking_weights(log_odds: np.ndarray, labels: np.ndarray) -> np.ndarray:
     def loss_and_gradient(parameters: np.ndarray) -> tuple[float, np.ndarray]:
         weights, intercept = parameters[:-1], parameters[-1]
         margin, apart = centred @ weights + intercept, weights - weights.mean()
-        loss = (np.logaddexp(0, margin) - labels * margin).sum() + PULL_TO_EQUAL * apart @ apart
+        loss = (np.logaddexp(0, margin) - labels * margin).sum() + SHRINKAGE * apart @ apart
         errors = expit(margin) - labels
-        return loss, np.append(errors @ centred + 2 * PULL_TO_EQUAL * apart, errors.sum())
+        return loss, np.append(errors @ centred + 2 * SHRINKAGE * apart, errors.sum())
 
     bounds = [(0, None)] * count + [(None, None)]
     weights = minimize(loss_and_gradient, np.append(equal, 0), jac=True, bounds=bounds).x[:-1]

@@ -53,7 +53,7 @@ class Trees:
         return self.intercept + float(self.with_branch_means().output[self._roots].sum())
 
     def importances(self) -> np.ndarray:
-        """As MLlib gives them for a forest: the mean of each tree's shares of gain."""
+        """The mean of each tree's shares of gain, as MLlib gives importances for a forest."""
         tree, branch = np.repeat(np.arange(len(self.sizes)), self.sizes), self.feature != LEAF
         shares = self.gain[branch] / np.bincount(tree, self.gain * branch)[tree[branch]]
         return np.bincount(self.feature[branch], shares, self.inputs) / (shares.sum() or 1)
@@ -74,10 +74,6 @@ class Trees:
             share = self._left_shares[level]
             output[level] = share * output[left[level]] + (1 - share) * output[right[level]]
         return replace(self, output=output)
-
-    def first(self, count: int) -> "Trees":
-        """The first trees of a boosted ensemble: the model after that many rounds."""
-        return self._pruned(count, self._depths.max())
 
     def cut(self, trees: int, depth: int) -> "Trees":
         """The first trees of a forest, down to a depth: the forest that these two parameters would have grown."""
@@ -125,7 +121,7 @@ class Trees:
 
     @cached_property
     def _parents(self) -> np.ndarray:
-        """A root is its own."""
+        """Each node's parent. A root is its own."""
         parents, branches = np.arange(len(self.feature)), np.flatnonzero(self.feature != LEAF)
         parents[self._children[:, branches]] = branches
         return parents
@@ -167,7 +163,7 @@ class Trees:
             base_scores=[self.intercept],
         )
         arrays = self.feature, np.where(self.feature == LEAF, self.output, self.threshold), self.left, self.right
-        nodes = zip(*(each.tolist() for each in arrays), strict=True)
+        nodes = zip(*(array.tolist() for array in arrays), strict=True)
         for size in self.sizes:
             builder.start_tree()
             for key in range(size):

@@ -20,7 +20,7 @@ def _folder(workspace: Workspace, name: str) -> Path:
 
 
 def names(workspace: Workspace) -> list[str]:
-    """Of all models, those with no version in use too."""
+    """The names of all saved models, with those that have no version in use."""
     files = (*workspace.models.glob(f"[a-z]*/{FILE}"), *workspace.models.glob(f"[a-z]*/versions/[0-9]*/{FILE}"))
     return sorted({file.relative_to(workspace.models).parts[0] for file in files})
 
@@ -36,7 +36,7 @@ def card(workspace: Workspace, name: str, version: int) -> Card:
 
 
 def card_in_use(workspace: Workspace, name: str) -> Card | None:
-    """None if there is no such model, or it is damaged."""
+    """The card of the version in use, or None if there is no such model or it is damaged."""
     try:
         return read_card(workspace.models / checked_name(name) / FILE, name)
     except (FileNotFoundError, LookbackError):

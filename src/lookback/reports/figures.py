@@ -47,7 +47,8 @@ def rendered(figure: Figure, formats: Sequence[str]) -> dict[str, bytes]:
         figure.set_layout_engine("none")  # or each format would lay it out again
     files = {}
     for file_format in formats:
-        figure.savefig(file := io.BytesIO(), format=file_format, dpi=DOTS_PER_INCH)
+        file = io.BytesIO()
+        figure.savefig(file, format=file_format, dpi=DOTS_PER_INCH)
         files[file_format] = file.getvalue()
     return files
 
@@ -62,7 +63,7 @@ def roc(scorers: Mapping[str, RankingQuality], positives: str, negatives: str) -
 @styled
 def precision_recall(scorers: Mapping[str, RankingQuality], positives: str) -> Figure:
     figure, axes = _unit_square(f"Share of {positives} picked (recall)", f"{positives.capitalize()} among the picked")
-    rate = float(np.mean([each.precision[-1] for each in next(iter(scorers.values())).rankings]))
+    rate = float(np.mean([ranking.precision[-1] for ranking in next(iter(scorers.values())).rankings]))
     _curves(axes, scorers, Ranking.pr_curve, chance=(rate, rate))
     return figure
 
@@ -142,7 +143,8 @@ def timeline(
 
 
 def date_axis(axes: Axes) -> None:
-    axes.xaxis.set_major_locator(locator := AutoDateLocator())
+    locator = AutoDateLocator()
+    axes.xaxis.set_major_locator(locator)
     axes.xaxis.set_major_formatter(
         ConciseDateFormatter(
             locator,
@@ -156,7 +158,8 @@ def date_axis(axes: Axes) -> None:
 @styled
 def volume(events_per_day: pd.Series, holes: Sequence[tuple[datetime, datetime]]) -> Figure:
     figure = Figure(figsize=(WHOLE_PAGE, 2))
-    _volume(axes := figure.subplots(), events_per_day, holes)
+    axes = figure.subplots()
+    _volume(axes, events_per_day, holes)
     date_axis(axes)
     return figure
 

@@ -13,7 +13,7 @@ TIMES_THE_USUAL_SPACING = 3
 
 
 def holes(events_per_day: pd.Series) -> list[tuple[datetime, datetime]]:
-    """The first and last day of each. Weekends, and the pauses between monthly bills, are not holes."""
+    """The first and last day of each hole. Weekends, and the pauses between monthly bills, are not holes."""
     busy = np.flatnonzero(events_per_day.to_numpy() > 0)
     if len(busy) < 2:
         return []
@@ -24,7 +24,7 @@ def holes(events_per_day: pd.Series) -> list[tuple[datetime, datetime]]:
 
 
 def observed(stamps: Iterable[datetime], horizon: Horizon, events_per_day: pd.Series) -> list[datetime]:
-    """Without the stamps whose horizon lies mostly in a hole: their labels describe the hole."""
+    """The stamps, less those whose horizon lies mostly in a hole, as their labels describe only the hole."""
     spans = [(first.date(), last.date() + timedelta(days=1)) for first, last in holes(events_per_day)]
 
     def is_observed(stamp: datetime) -> bool:
