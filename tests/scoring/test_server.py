@@ -25,7 +25,9 @@ def client(workspace, trained, tmp_path_factory):
 
 
 def ask(client, *ids):
-    response = client.post("/score/propensity_shop", json={"entities": [{"customer_id": each} for each in ids]})
+    response = client.post(
+        "/score/propensity_shop", json={"entities": [{"customer_id": entity_id} for entity_id in ids]}
+    )
     assert response.status_code == 200, response.text
     return response.json()["scores"]
 
@@ -46,7 +48,7 @@ def test_online_scores_equal_the_ranked_list(client, cli, trained, tmp_path):
 def test_an_unknown_entity_does_not_fail_the_batch(client):
     text, unknown, number, null = ask(client, "4", "nobody", 4, None)
     assert 0 < text["probability"] == number["probability"] < 1
-    assert [each["probability"] for each in (unknown, null)] == [None, None]
+    assert [response["probability"] for response in (unknown, null)] == [None, None]
     assert unknown["reason"].startswith("Unknown")
     assert ask(client) == []
 
@@ -89,7 +91,9 @@ def test_a_page_that_points_its_own_name_at_loopback_is_refused(client):
 def test_metrics_count_requests_and_entities(client):
     def sample(name, **labels):
         families = text_string_to_metric_families(client.get("/metrics").text)
-        return sum(each.value for f in families for each in f.samples if (each.name, each.labels) == (name, labels))
+        return sum(
+            sample.value for f in families for sample in f.samples if (sample.name, sample.labels) == (name, labels)
+        )
 
     def counts():
         requests = sample("lookback_requests_total", route="/score/{model}", status="200")

@@ -38,7 +38,7 @@ def test_no_request_fails_through_materializing_a_new_model_and_a_rollback(works
 
     def served(version):
         seen = len(answers)
-        processes.wait_until(lambda: any(each.json().get("version") == version for each in answers[seen + 20 :]))
+        processes.wait_until(lambda: any(answer.json().get("version") == version for answer in answers[seen + 20 :]))
 
     with processes.serving(workspace.root) as (_, client), ThreadPoolExecutor() as pool:
         askers = [pool.submit(ask) for _ in range(4)]
@@ -53,11 +53,11 @@ def test_no_request_fails_through_materializing_a_new_model_and_a_rollback(works
             assert "Its versions: 1, 2" in cli("rollback", "swapped").refusal()
         finally:
             over.set()
-            for each in askers:
-                each.result()
+            for asker in askers:
+                asker.result()
     forget("swapped")
-    assert {each.status_code for each in answers} == {200}
-    scores = {(each.json()["version"], each.json()["scores"][0]["probability"]) for each in answers}
+    assert {answer.status_code for answer in answers} == {200}
+    scores = {(answer.json()["version"], answer.json()["scores"][0]["probability"]) for answer in answers}
     assert scores == {(1, Scorer.open(trained, workspace).score(QUESTION["entities"])[0]["probability"]), (2, 0.5)}
 
 

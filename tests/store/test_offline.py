@@ -121,7 +121,9 @@ def test_seeded_instants_against_brute_force(retrieve):
         known = [
             [row for row in rows if row[0] == user and row[1] <= at] for user, at in zip(users, times, strict=True)
         ]
-        assert found[name] == [max(each, key=lambda row: row[1:-1])[-1] if each else None for each in known]
+        assert found[name] == [
+            max(entity_id, key=lambda row: row[1:-1])[-1] if entity_id else None for entity_id in known
+        ]
 
 
 def test_a_lone_instant_early_in_a_month_finds_the_month_before(retrieve):

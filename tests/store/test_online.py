@@ -58,10 +58,10 @@ def test_composite_keys_and_a_query_source(filled):
 
 def test_online_equals_offline_for_every_type_and_for_tied_rows(filled):
     features = [
-        f"{each.name}:{field.name}"
-        for each in views()
-        if each.name in ("kinds", "typed", "visits")
-        for field in each.features
+        f"{view.name}:{field.name}"
+        for view in views()
+        if view.name in ("kinds", "typed", "visits")
+        for field in view.features
     ]
     frame = pd.DataFrame({"user": ["a", "tied"], "event_timestamp": day(15)})
     offline = filled.get_historical_features(frame, features).to_arrow().drop_columns("event_timestamp").to_pydict()

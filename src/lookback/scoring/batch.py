@@ -106,7 +106,8 @@ def _collect_from_executors(
     """Fill the empty table `scores`, and return its number of rows. Only scores and reasons reach this process."""
     schema = connection.sql("from scores").to_arrow_table().schema
     with scratch(latest.workspace.data) as folder, executors.plain_failures():
-        model.write_over(file := folder / f"{model.card.name}.json")
+        file = folder / f"{model.card.name}.json"
+        model.write_over(file)
         rows = executors.mapped(latest.on_the_engine(folder), partial(scored_batch, file, as_of, reasons), schema)
         rows.write.parquet(spark_path(folder / "scores"))
         written = duckdb_files(sorted(folder.glob("scores/*.parquet")))
@@ -118,7 +119,10 @@ def _collect(connection: DuckDBPyConnection, parts: Iterable[pd.DataFrame]) -> i
     count = 0
     for i, part in enumerate(parts):
         rows = connection.from_arrow(pa.Table.from_pandas(part, preserve_index=False))
-        (rows.insert_into if i else rows.create)("scores")
+        if i == 0:
+            rows.create("scores")
+        else:
+            rows.insert_into("scores")
         count += len(part)
     return count
 

@@ -30,7 +30,7 @@ class FurtherView:
         self._snapshot: tuple[int, dict[str, int], pa.Table] | None = None
 
     def rows(self, ids: Sequence[Any], instant: int) -> list[list[Any]]:
-        """`instant` is in microseconds."""
+        """These entities' features as of an instant, which is in microseconds."""
         [key] = self.table.keys
         stamps, rows = table_of(self.store.get_online_features(self._references, {key: ids}), self.features)
         if not self.table.on_grid or all(self._is_in_force(stamp, instant) for stamp in self._published(stamps)):
@@ -41,7 +41,7 @@ class FurtherView:
         return [list(row) for row in zip(*columns, strict=True)]
 
     def last_stamp(self) -> datetime | None:
-        """Of the rows that are online."""
+        """The stamp of the rows that are online."""
         online = self.store.provider.online_store
         if isinstance(online, LookbackOnlineStore) and (note := online.note(self.store.config, self.view)):
             return note[-1]

@@ -66,7 +66,7 @@ class Latest:
 
     @cached_property
     def entities(self) -> pa.ChunkedArray:
-        """Their keys, in order."""
+        """The entities' keys, in order."""
         with fastest_reader(self.workspace, [self.table.source]) as reader:
             return queries.entities_at(reader, self.table, self.stamp).sort()
 
@@ -85,6 +85,11 @@ class Latest:
         return reader.spark.sql(
             f"select * from {queries.sampled(reader, self.table, keys, sample) if sample else keys}"
         )
+
+    def matrix(self, sample: int) -> np.ndarray:
+        """The model's matrix of at most so many entities at random, eligible or not."""
+        parts = [self.card.encoding.of_frame(frame) for frame in self.frames(sample)]
+        return np.concatenate([np.zeros((0, len(self.card.features))), *parts])
 
     def frames(self, sample: int | None = None) -> Iterator[pd.DataFrame]:
         """The key, the stamp and the model's features, of all entities or of so many at random."""

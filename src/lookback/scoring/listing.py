@@ -22,8 +22,9 @@ def scored(
     if (actions := model.actions(scores[model.score_name])) is not None:
         table["action"] = pd.array(actions, dtype="string")
     table["as_of"] = pd.Series(as_of, index=table.index, dtype="datetime64[us, UTC]")
-    for name, texts in as_columns(model.reasons(matrix)).items() if reasons else ():
-        table[name] = pd.array(texts, dtype="string")
+    if reasons:
+        for name, texts in as_columns(model.reasons(matrix)).items():
+            table[name] = pd.array(texts, dtype="string")
     return table
 
 

@@ -69,7 +69,8 @@ def _redefined(card: Card, before: np.ndarray, now: np.ndarray) -> list[str]:
 def _has_row(card: Card, values: np.ndarray) -> np.ndarray:
     """For each probe and feature, whether the feature's view has any value for that probe."""
     views = np.array([reference.partition(":")[0] for reference in references(card.view, card.features)])
-    return ~np.isnan(values) @ (views[:, None] == views)
+    is_same_view = views[:, None] == views  # features x features
+    return ~np.isnan(values) @ is_same_view
 
 
 def _probes(workspace: Workspace, card: Card) -> pd.DataFrame | None:
@@ -133,6 +134,6 @@ def check_saved_models(workspace: Workspace, store: FeatureStore) -> Iterator[st
 
 
 def _mark(workspace: Workspace, card: Card, code: dict[str, str]) -> Path:
-    return (
-        workspace.models / card.name / "-".join([f".fits-{card.version}", *(code.get(view, "") for view in card.code)])
-    )
+    """The empty file which records that this version of the model fits the views as `code` defines them."""
+    digests = [code.get(view, "") for view in card.code]
+    return workspace.models / card.name / "-".join([f".fits-{card.version}", *digests])

@@ -94,7 +94,7 @@ def make_app(workspace: Workspace, key: str | None = None, host: str = "127.0.0.
         if not all(card.entity in entity for entity in question.entities):
             raise HTTPException(422, f"Each entity needs the key {card.entity}.")
         scores = await chosen.score(question.entities, question.reasons)
-        answered = sum(each["reason"] is None for each in scores)
+        answered = sum(score["reason"] is None for score in scores)
         entities.labels(model, "true").inc(answered)
         entities.labels(model, "false").inc(len(scores) - answered)
         return _json({"model": model, "version": card.version, "scores": scores})

@@ -74,7 +74,8 @@ def _from_file(workspace: Workspace, card: Card, path: Path) -> pd.DataFrame:
         _require_size(draft.rows, path.name)
         table = upload.connection.sql("from typed").df()
     ids = table[card.entity]
-    if (faulty := ids.isna() | ids.duplicated()).any():
+    faulty = ids.isna() | ids.duplicated()
+    if faulty.any():
         raise LookbackError(
             f"{path.name} needs one row for each {card.entity}, "
             f"but {ids[faulty].iloc[0] or 'a blank'} is missing or repeated."
@@ -84,9 +85,9 @@ def _from_file(workspace: Workspace, card: Card, path: Path) -> pd.DataFrame:
 
 def _from_store(workspace: Workspace, card: Card, dataset: str) -> pd.DataFrame:
     spark = engine.session(workspace)
-    if not spark.catalog.tableExists(card.view) or not (
-        rows := spark.table(card.view).where(f"dataset_id = {SPARK.text(dataset)}")
-    ).take(1):
+    is_built = spark.catalog.tableExists(card.view)
+    rows = spark.table(card.view).where(f"dataset_id = {SPARK.text(dataset)}")
+    if not is_built or rows.isEmpty():
         raise LookbackError(f"{dataset} is neither a file nor a dataset that has been built.")
     _require_size(rows.count(), dataset)
     keys = rows.select("dataset_id", card.entity, STAMP).toArrow().to_pandas()

@@ -46,7 +46,7 @@ class SqliteBackend:
         try:
             for start in range(0, len(keys), self.KEYS_AT_A_TIME):
                 some = keys[start : start + self.KEYS_AT_A_TIME]
-                marks = "?," * (len(some) - 1) + "?"
+                marks = ",".join("?" * len(some))
                 found.update(connection.execute(f"select key, record from {_table(view)} where key in ({marks})", some))
         except sqlite3.OperationalError as error:
             if "no such table" not in str(error):
@@ -125,7 +125,8 @@ class SqliteBackend:
 
 def _on_network(path: Path) -> bool:
     mounts = {Path(mount.mountpoint): mount.fstype for mount in psutil.disk_partitions(all=True)}
-    return next((mounts[folder] for folder in path.parents if folder in mounts), "").startswith(NETWORK_FILE_SYSTEMS)
+    file_system = next((mounts[folder] for folder in path.parents if folder in mounts), "")
+    return file_system.startswith(NETWORK_FILE_SYSTEMS)
 
 
 def _table(view: str) -> str:
@@ -235,9 +236,11 @@ class RedisBackend:
 
     def _once_idle(self) -> dict[str, Any]:
         busy = ("rdb_bgsave_in_progress", "aof_rewrite_in_progress", "aof_rewrite_scheduled")
-        while any(map((state := self.client.info("persistence")).get, busy)):
+        while True:
+            state = self.client.info("persistence")
+            if not any(state.get(flag) for flag in busy):
+                return state
             time.sleep(0.1)
-        return state
 
     @staticmethod
     def _require_written(status: str) -> None:

@@ -41,7 +41,7 @@ def snapshot_passes(reader: FileReader, totals: Totals, wanted: Sequence[datetim
 
 
 def entities_at(reader: FileReader, totals: Totals, stamp: datetime) -> pa.Table:
-    """The keys of those that have had an event by then."""
+    """The keys of the entities that have had an event by the stamp."""
     return _rows_at(reader, totals, [stamp])[0]
 
 

@@ -41,7 +41,23 @@ FEAST_TYPES = (
 
 
 def from_dbt(project: Path) -> dict[str, Entity | FeatureView | FeatureService]:
-    """A view, and a service of the same name, for each built model that has `feature_view` in its meta."""
+    """Feast's definitions for the built dbt models that have `feature_view` in their meta.
+
+    Each such model becomes a feature view, and a feature service of the same name. The workspace's
+    `feature_repo/definitions.py` calls this, so that no feature is declared twice.
+
+    Args:
+        project: The folder of a dbt project that has been built.
+
+    Returns:
+        The entities, views and services, each under a label that is unique among them.
+
+    Examples:
+        >>> from pathlib import Path
+        >>> from lookback.store.definitions import from_dbt
+        >>> from_dbt(Path("dbt_project"))["view grocery_features"].entities
+        ['household_id']
+    """
     manifest = project / "target" / "manifest.json"
     if not manifest.exists():
         raise LookbackError(f"dbt has not run in {project} yet. Run `lookback build`.")
@@ -72,7 +88,7 @@ def _check(node: dict[str, Any]) -> None:
 
 
 def built_schema(workspace: Workspace, node: Mapping[str, Any]) -> pa.Schema | None:
-    """From the table's files where they say it all. The names of partitions' folders do not tell their type."""
+    """A built model's schema, read from its files if possible. Only the engine knows the types of other partitions."""
     source = SparkSource(table=f"{node['schema']}.{node['alias']}")
     if totals := totals_of(workspace, source):
         types = {name: ARROW_TYPES.get(kind.partition("(")[0]) for name, kind in totals.state.schema.items()}
@@ -115,9 +131,11 @@ def _view(
     tags = {tag: declared[tag] for tag in ("grain", "step", "timezone", "event_time") if tag in declared}
     if declared.get("static"):
         tags["static"] = "true"
-    if parents := [graph["nodes"][each] for each in node["depends_on"]["nodes"] if each in graph["nodes"]]:
+    if parents := [
+        graph["nodes"][parent_id] for parent_id in node["depends_on"]["nodes"] if parent_id in graph["nodes"]
+    ]:
         tags["events"] = parents[0]["relation_name"] or ""
-    if weeks := [each["alias"] for each in parents if "product_weeks" in each["config"]["meta"]]:
+    if weeks := [parent["alias"] for parent in parents if "product_weeks" in parent["config"]["meta"]]:
         tags["weeks"] = weeks[0]
     source = SparkSource(
         name=name,

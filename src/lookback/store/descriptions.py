@@ -29,7 +29,7 @@ OF_A_LAUNCH = {
 
 
 def of_columns(workspace: Workspace, node: Mapping[str, Any], columns: Sequence[str]) -> dict[str, str]:
-    """For a feature model's keys and features. One that no macro made is described by its name."""
+    """A description of each key and feature of a feature model. A column that no macro made goes by its name."""
     meta, source = node["config"]["meta"], node["name"].removesuffix("_features")
     keys = meta["feature_view"].get("entities", [])
     features, declared = [name for name in columns if name not in keys], meta.get("rolling_features", {})
@@ -84,7 +84,7 @@ def _of_a_launch(weeks: int, attributes: Sequence[str]) -> dict[str, str]:
 
 
 def of_features(workspace: Workspace, view: str, features: Sequence[str]) -> dict[str, str]:
-    """Of a model's features, as they are registered."""
+    """The description of each of a model's features, as Feast's registry has it."""
     registered = {
         f"{name}:{column}": text for name, own in _registered(workspace).items() for column, text in own.items()
     }
@@ -92,17 +92,17 @@ def of_features(workspace: Workspace, view: str, features: Sequence[str]) -> dic
 
 
 def add_to_dbt_docs(manifest: Any, project: Path) -> None:
-    """A macro makes the columns, so only a built table tells them, and no YAML could list them for long."""
+    """Describe the feature columns in dbt's manifest. A macro makes them, so no YAML file lists them."""
     from dbt.artifacts.resources import ColumnInfo
 
     with suppress(LookbackError):  # the project is in no workspace
         registered = _registered(Workspace.find(project))
-        for node in manifest.nodes.values():
-            for name, text in registered.get(node.name, {}).items() if node.resource_type == "model" else ():
-                column = node.columns.setdefault(name, ColumnInfo(name=name))
-                column.description = column.description or re.sub(
-                    r"[][\\`*_<>&]", r"\\\g<0>", text
-                )  # the page reads Markdown
+        models = [node for node in manifest.nodes.values() if node.resource_type == "model"]
+        for model in models:
+            for name, text in registered.get(model.name, {}).items():
+                markdown = re.sub(r"[][\\`*_<>&]", r"\\\g<0>", text)
+                column = model.columns.setdefault(name, ColumnInfo(name=name))
+                column.description = column.description or markdown
 
 
 def _registered(workspace: Workspace) -> dict[str, dict[str, str]]:

@@ -25,7 +25,7 @@ def from_pandas(frame: pd.DataFrame, keys: Sequence[str], time: str) -> pa.Table
 
 
 def type_names(frame: "pa.Table | DataFrame") -> dict[str, str]:
-    """Of a categorical column, the type of its categories."""
+    """The name of each column's type. A categorical column has the type of its categories."""
     if not isinstance(frame, pa.Table):
         return dict(frame.dtypes)
     return {
@@ -35,7 +35,7 @@ def type_names(frame: "pa.Table | DataFrame") -> dict[str, str]:
 
 
 def instants(times: pd.Series) -> pd.Series:
-    """In UTC. A time without an offset is UTC, where pandas would give it the offset of the one before it."""
+    """The times in UTC. One without an offset is UTC, where pandas would give it the offset of the one before it."""
     if is_datetime64_any_dtype(times):
         return pd.to_datetime(times, utc=True).dt.as_unit("us")
     positions, distinct = pd.factorize(times)

@@ -28,7 +28,7 @@ def entities(connection: DuckDBPyConnection, totals: Totals) -> pa.Table:
 
 
 def entities_per_day(connection: DuckDBPyConnection, totals: Totals) -> dict[int, int]:
-    """How many had an event, by the number of the day."""
+    """How many entities had an event on each day, by the day's number since 1970."""
     counts = (
         f"select __day, count(*) from {_files(totals, -NO_NEXT_DAY)} where __first_event_day is not null group by 1"
     )

@@ -19,6 +19,7 @@ from feast.saved_dataset import SavedDatasetStorage
 from lookback import engine
 from lookback.store import computed, frames, queries
 from lookback.store.keys import as_key_sql
+from lookback.store.point_in_time import Join, point_in_time
 from lookback.store.readers import FileReader, Reader, SparkReader, fastest_reader
 from lookback.warehouse.totals.stored import Totals
 from lookback.workspace import Workspace
@@ -81,7 +82,7 @@ class Request:
     """The features asked for. Here a join's `frame_keys` are the names of the frame's columns."""
 
     references: list[str]
-    joins: list[queries.Join]
+    joins: list[Join]
     full_feature_names: bool = False
     on_demand: list[OnDemandFeatureView] = field(default_factory=list)
 
@@ -149,7 +150,7 @@ class PointInTimeJob(Job):
         columns = [*frame.columns, *(answers[name] for name in names)]
         return pa.table(columns, names=[*frame.column_names, *names], metadata=frame.schema.metadata)
 
-    def _from_totals(self, reader: FileReader, questions: pa.Table, join: queries.Join, totals: Totals) -> pa.Table:
+    def _from_totals(self, reader: FileReader, questions: pa.Table, join: Join, totals: Totals) -> pa.Table:
         table, name = join.table, reader.dialect.name
         key_sql = {table.stored_name(key): value for key, value in join.frame_keys.items()}
         keys = "".join(f"cast({key_sql[column]} as string), " for column in totals.state.keys)
@@ -162,8 +163,8 @@ class PointInTimeJob(Job):
         )
         return computed.answers(reader, totals, asked, table.ttl, select)
 
-    def _from_tables(self, reader: Reader, questions: pa.Table, joins: Sequence[queries.Join]) -> pa.Table:
-        query = queries.point_in_time(reader, reader.frame(questions), self._time_sql(reader), ["__row"], joins)
+    def _from_tables(self, reader: Reader, questions: pa.Table, joins: Sequence[Join]) -> pa.Table:
+        query = point_in_time(reader, reader.frame(questions), self._time_sql(reader), ["__row"], joins)
         found = reader.table(query)
         if len(found) != len(questions):
             raise ValueError("A feature table on a grid has two rows for one entity and stamp. Run `dbt test`.")
@@ -171,12 +172,12 @@ class PointInTimeJob(Job):
 
     def _whole_query(self, reader: Reader) -> str:
         joins, carried = self._keyed_joins(reader, self.frame), self.frame.schema.names
-        return queries.point_in_time(reader, reader.frame(self.frame), self._time_sql(reader), carried, joins)
+        return point_in_time(reader, reader.frame(self.frame), self._time_sql(reader), carried, joins)
 
     def _time_sql(self, reader: Reader) -> str:
         return f"cast(f.{reader.dialect.name(self.time)} as {reader.dialect.timestamp})"
 
-    def _keyed_joins(self, reader: Reader, frame: "pa.Table | DataFrame") -> list[queries.Join]:
+    def _keyed_joins(self, reader: Reader, frame: "pa.Table | DataFrame") -> list[Join]:
         """The request's joins, with SQL on the frame for each key."""
         types = frames.type_names(frame)
 

@@ -28,12 +28,12 @@ def ancestry(manifest: Mapping[str, Any], unique_id: str) -> dict[str, Any]:
     while waiting:
         if (name := waiting.pop()) not in found and name in everything:
             found[name] = everything[name]
-            waiting += [each for kind in found[name].get("depends_on", {}).values() for each in kind]
+            waiting += [parent for parents in found[name].get("depends_on", {}).values() for parent in parents]
     return found
 
 
 def code_digest(manifest: Mapping[str, Any], unique_id: str) -> str:
-    """It changes with any edit of the SQL and macros behind the model."""
+    """A digest that changes with any edit of the SQL and macros behind the model."""
     return digest(_code(ancestry(manifest, unique_id)))
 
 
@@ -80,10 +80,11 @@ def _seed(node: Mapping[str, Any]) -> list[Any]:
 
 
 def _vars(project: Path, manifest: Mapping[str, Any]) -> list[str]:
-    """Those of the project, its packages and dbt's command line, none of which the manifest has."""
+    """The vars of the project, its packages and dbt's command line, none of which the manifest has."""
     files = [project / "dbt_project.yml", *sorted(project.glob("dbt_packages/*/dbt_project.yml"))]
     scopes = [yaml.safe_load(file.read_bytes()).get("vars") or {} for file in files]
-    if (results := project / "target" / "run_results.json").exists():
+    results = project / "target" / "run_results.json"
+    if results.exists():
         last_run = json.loads(results.read_bytes())
         if last_run["metadata"]["invocation_id"] == manifest["metadata"]["invocation_id"]:
             scopes.append(last_run["args"].get("vars") or {})

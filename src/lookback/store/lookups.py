@@ -57,7 +57,9 @@ class Plan:
         self.parts, self.types = [], dict(key_types)
         for view, _ in groups:
             alias = view.projection.name_to_use()
-            asked = [name for owner, _, name in (each.rpartition(":") for each in references) if owner == alias]
+            asked = [
+                name for owner, _, name in (reference.rpartition(":") for reference in references) if owner == alias
+            ]
             outputs = [f"{alias}__{name}" if full_names else name for name in asked]
             keys = [view.projection.join_key_map.get(key, key) for key in key_names(view)]
             self.parts.append(Part(view, keys, asked, outputs))

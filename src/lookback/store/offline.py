@@ -14,7 +14,8 @@ from feast.utils import make_tzaware
 from lookback import sql
 from lookback.store import queries
 from lookback.store.jobs import Job, PointInTimeJob, Request
-from lookback.store.queries import Join, Table
+from lookback.store.point_in_time import Join
+from lookback.store.queries import Table
 from lookback.store.readers import Reader, SparkReader, local_place, totals_of
 from lookback.workspace import Workspace
 
@@ -65,8 +66,16 @@ class LookbackOfflineStore(OfflineStore):
         end_date: datetime,
     ) -> Job:
         times = {"__stamp": timestamp_field, "__created": created_timestamp_column}
-        columns = (join_key_columns, feature_name_columns)
-        return _pull(config, data_source, *columns, times, queries.latest, start_date, end_date)
+        return _pull(
+            config,
+            data_source,
+            queries.latest,
+            keys=join_key_columns,
+            features=feature_name_columns,
+            times=times,
+            start=start_date,
+            end=end_date,
+        )
 
     @staticmethod
     def pull_all_from_table_or_query(
@@ -80,8 +89,16 @@ class LookbackOfflineStore(OfflineStore):
         end_date: datetime | None = None,
     ) -> Job:
         times = {"__stamp": timestamp_field, "__created": created_timestamp_column}
-        columns = (join_key_columns, feature_name_columns)
-        return _pull(config, data_source, *columns, times, queries.between, start_date, end_date)
+        return _pull(
+            config,
+            data_source,
+            queries.between,
+            keys=join_key_columns,
+            features=feature_name_columns,
+            times=times,
+            start=start_date,
+            end=end_date,
+        )
 
     def validate_data_source(self, config: RepoConfig, data_source: DataSource) -> None:
         workspace, source = Workspace.find(config.repo_path), queries.spark_source(data_source)
@@ -97,7 +114,7 @@ class LookbackOfflineStore(OfflineStore):
 
 def _join(view: FeatureView, references: list[str], *, full_names: bool, once_created: bool) -> Join:
     table, alias = Table.of(view), view.projection.name_to_use()
-    asked = [feature for owner, _, feature in (each.rpartition(":") for each in references) if owner == alias]
+    asked = [feature for owner, _, feature in (reference.rpartition(":") for reference in references) if owner == alias]
     return Join(
         table,
         frame_keys={key: view.projection.join_key_map.get(key, key) for key in table.keys},
@@ -122,10 +139,11 @@ def _entities_seen(workspace: Workspace, joins: list[Join], start: datetime | No
 def _pull(
     config: RepoConfig,
     data_source: DataSource,
+    rows: RowsInRange,
+    *,
     keys: list[str],
     features: list[str],
     times: dict[str, str | None],
-    rows: RowsInRange,
     start: datetime | None,
     end: datetime | None,
 ) -> Job:

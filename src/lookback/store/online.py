@@ -179,7 +179,8 @@ class LookbackOnlineStore(OnlineStore):
         return packing.values_of(record) if record else []
 
     def write_note(self, config: RepoConfig, view: FeatureView, values: list[Any]) -> None:
-        self.backend(config).put(_name(config, view), [[(packing.NOTE, packing.layout(values)[1])]])
+        _, record = packing.layout(values)
+        self.backend(config).put(_name(config, view), [[(packing.NOTE, record)]])
 
     def online_write_batch(
         self,
@@ -206,20 +207,18 @@ class LookbackOnlineStore(OnlineStore):
 
         The workspace's own file is included where it has given way to Redis.
         """
-        backend, file = (
-            self.backend(config),
-            Path(config.repo_path or ".", LookbackOnlineStoreConfig().location).resolve(),
-        )
+        backend = self.backend(config)
+        file = Path(config.repo_path or ".", LookbackOnlineStoreConfig().location).resolve()
         backends = [backend]
         if isinstance(backend, RedisBackend):
             backend.drop_drafts(config.project)
             backends += [SqliteBackend(file)] if file.exists() else []
         for backend in backends:
             for view in views:
-                names, keys = lookups.key_names(view), backend.keys(_name(config, view))
-                if gone := [
-                    key for key in keys if key != packing.NOTE and any(map(is_gone, names, packing.key_values(key)))
-                ]:
+                names = lookups.key_names(view)
+                entity_keys = (key for key in backend.keys(_name(config, view)) if key != packing.NOTE)
+                gone = [key for key in entity_keys if any(map(is_gone, names, packing.key_values(key)))]
+                if gone:
                     backend.delete(_name(config, view), gone)
             backend.compact()
 

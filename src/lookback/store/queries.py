@@ -1,7 +1,4 @@
-"""The point-in-time rule, as SQL that Spark and DuckDB both run.
-
-At an instant, an entity's values are those of its latest row stamped at or before it, and no older than the ttl.
-"""
+"""Queries for the rows of a feature table at some stamps or in a range, as SQL that Spark and DuckDB both run."""
 
 from bisect import bisect_right
 from collections.abc import Iterator, Mapping, Sequence
@@ -20,7 +17,6 @@ from lookback.store import computed
 from lookback.store.readers import BATCH_ROWS, FileReader, Reader, SparkReader, column
 from lookback.warehouse.totals.stored import Totals
 
-LAST_INSTANT = timedelta(days=1, microseconds=-1)
 SQL_TYPES: dict[FeastType, str] = {
     Bool: "boolean",
     Int32: "int",
@@ -73,16 +69,6 @@ class Table:
         return "step" in self.source.tags
 
 
-@dataclass(frozen=True)
-class Join:
-    """What a retrieval wants of a table: the frame's column for each key, and the output name of each feature."""
-
-    table: Table
-    frame_keys: Mapping[str, str]
-    outputs: Mapping[str, str]
-    once_created: bool = False  # whether a row counts only from its created time on
-
-
 def spark_source(source: DataSource | None) -> SparkSource:
     if not isinstance(source, SparkSource):
         raise TypeError(f"Lookback's offline store reads a SparkSource, not a {type(source).__name__}.")
@@ -103,26 +89,28 @@ def _spelt(reader: Reader, kind: str) -> str:
 def rows(reader: Reader, table: Table, only: Sequence[str] = ()) -> str:
     """The whole table, or only these of its partitions."""
     if totals := reader.totals(table.source):
-        return _as_served(reader, table, computed.snapshots(reader, totals, computed.stamps(totals)))
-    return _as_served(reader, table, reader.source(table.source, only))
+        return as_served(reader, table, computed.snapshots(reader, totals, computed.stamps(totals)))
+    return as_served(reader, table, reader.source(table.source, only))
 
 
 def running_totals(reader: Reader, table: Table) -> Totals | None:
-    """Those that the table is a view of, if Feast takes its key and time to be the model's own."""
+    """The totals that the table is a view of, if Feast takes its key and time to be the model's own."""
     totals, source = reader.totals(table.source), table.source
     is_as_built = table.stored_name(source.timestamp_field) == "event_timestamp" and not source.created_timestamp_column
-    return (
-        totals if totals and is_as_built and set(map(table.stored_name, table.keys)) == set(totals.state.keys) else None
-    )
+    if totals and is_as_built and set(map(table.stored_name, table.keys)) == set(totals.state.keys):
+        return totals
+    return None
 
 
-def _as_served(reader: Reader, table: Table, stored: str) -> str:
+def as_served(reader: Reader, table: Table, stored: str) -> str:
     """Stored rows under Feast's names and types, with their times as __stamp and __created."""
     name, source = reader.dialect.name, table.source
-    wanted = [(each, kind, each) for each, kind in {**table.keys, **table.features}.items()]
+    wanted = [(served, kind, served) for served, kind in {**table.keys, **table.features}.items()]
     wanted += [(source.timestamp_field, "timestamp", "__stamp")]
     wanted += [(source.created_timestamp_column or source.timestamp_field, "timestamp", "__created")]
-    select = [f"{cast(reader, name(table.stored_name(each)), kind)} as {name(alias)}" for each, kind, alias in wanted]
+    select = [
+        f"{cast(reader, name(table.stored_name(served)), kind)} as {name(alias)}" for served, kind, alias in wanted
+    ]
     return f"(select {', '.join(select)} from {stored} as stored)"
 
 
@@ -134,7 +122,7 @@ def stamps(reader: Reader, table: Table, only: Sequence[str] = ()) -> list[datet
 
 
 def last_stamp(reader: Reader, table: Table) -> datetime:
-    return _in_force(reader, table, [datetime.max.replace(tzinfo=UTC)])[-1]
+    return stamps_in_force(reader, table, [datetime.max.replace(tzinfo=UTC)])[-1]
 
 
 def entities_at(reader: Reader, table: Table, stamp: datetime) -> pa.ChunkedArray:
@@ -145,7 +133,7 @@ def entities_at(reader: Reader, table: Table, stamp: datetime) -> pa.ChunkedArra
 
 
 def keys_at(reader: Reader, table: Table, stamp: datetime) -> str:
-    """The same as a query."""
+    """A query for the keys of `entities_at`."""
     [key] = map(reader.dialect.name, table.keys)
     return f"(select distinct {key} from {snapshots(reader, table, [stamp])} as now where {key} is not null)"
 
@@ -156,7 +144,7 @@ def sampled(reader: Reader, table: Table, found: str, most: int) -> str:
     return f"(select * from {found} as whole order by md5(concat_ws(' ', {keys})) limit {most})"
 
 
-def _in_force(reader: Reader, table: Table, instants: Sequence[datetime]) -> list[datetime]:
+def stamps_in_force(reader: Reader, table: Table, instants: Sequence[datetime]) -> list[datetime]:
     """The stamps of a grid that are the latest at any of these instants."""
     folders = reader.partitions(table.source)
     # Such a stamp lies in the instant's own partition, or else in the one before.
@@ -185,14 +173,14 @@ def latest(reader: Reader, table: Table, start: datetime | None, end: datetime |
     """Each entity's last row in a range. On a grid that is the snapshot in force at the end, however old it is."""
     keyed = " and ".join(f"{reader.dialect.name(key)} is not null" for key in table.keys) or "true"
     if table.on_grid:
-        in_force = _in_force(reader, table, [end or datetime.max.replace(tzinfo=UTC)])
+        in_force = stamps_in_force(reader, table, [end or datetime.max.replace(tzinfo=UTC)])
         return f"(select * from {snapshots(reader, table, in_force)} as s where {keyed})"
     if running_totals(reader, table):
         return snapshots(reader, table, _stamps_between(reader, table, start, end)[-1:])
     keys = [reader.dialect.name(key) for key in table.keys]
     found = between(reader, table, start, end)
     last = f"select {', '.join([*keys, 'max(__stamp) as __stamp'])} from {found} as r where {keyed} group by all"
-    return _rows_at(reader, table, f"({last})")
+    return rows_at(reader, table, f"({last})")
 
 
 def latest_batches(
@@ -204,7 +192,7 @@ def latest_batches(
         return
     wanted = _stamps_between(reader, table, None if table.on_grid else start, end)[-1:]
     parts = (
-        reader.table(f"select * from {_as_served(reader, table, f'({query})')} as part")
+        reader.table(f"select * from {as_served(reader, table, f'({query})')} as part")
         for query in computed.snapshot_passes(reader, totals, wanted)
     )
     with ThreadPoolExecutor(1) as pool:
@@ -214,147 +202,36 @@ def latest_batches(
             yield from part.to_batches(BATCH_ROWS)
 
 
-def point_in_time(reader: Reader, frame: str, time: str, carried: Sequence[str], joins: Sequence[Join]) -> str:
-    """One row for each row of `frame`: its `carried` columns, then the features in force at its `time`.
-
-    `time` and the joins' keys are expressions on the frame, which is called f.
-    """
-    name = reader.dialect.name
-    select, clauses, snapped = [f"f.{name(each)}" for each in carried], [], ""
-    for i, join in enumerate(joins):
-        table = join.table
-        if (table.on_grid or running_totals(reader, table)) and not join.once_created:
-            found, match = _on_grid(reader, join, frame, time)
-            # A column of its own: as the join's key, Spark would work it out at each comparison of its sort.
-            snapped += f", {match} as __stamp_{i}"
-            conditions = [f"v{i}.__stamp = f.__stamp_{i}"]
-        else:
-            found = (_once_created if join.once_created else _off_grid)(reader, join, frame, time)
-            conditions = [f"v{i}.__asked = {time}"]
-        conditions += [f"v{i}.{name(key)} = {value}" for key, value in join.frame_keys.items()]
-        if table.ttl:
-            conditions.append(f"v{i}.__stamp >= {time} - interval '{int(table.ttl.total_seconds())}' second")
-        clauses.append(f"left join {found} as v{i} on {' and '.join(conditions)}")
-        select += [f"v{i}.{name(feature)} as {name(output)}" for feature, output in join.outputs.items()]
-    return f"select {', '.join(select)} from (select * {snapped} from {frame} as f) as f {' '.join(clauses)}"
-
-
-def _on_grid(reader: Reader, join: Join, frame: str, time: str) -> tuple[str, str]:
-    """The snapshots that the frame needs, and SQL for the stamp of each of its rows: the join is then on equality."""
-    if (totals := running_totals(reader, join.table)) and isinstance(reader, SparkReader):
-        keys = {join.table.stored_name(key): f"cast({value} as string)" for key, value in join.frame_keys.items()}
-        found, match = computed.asked_in_spark(reader, totals, frame, keys, time)
-        return _as_served(reader, join.table, found), match
-    days = column(reader, f"select distinct cast({time} as date) from {frame} as f where {time} is not null")
-    starts = [datetime(day.year, day.month, day.day, tzinfo=UTC) for day in days]
-    # In another time zone, a period closes in the course of a UTC day.
-    ends = [] if join.table.source.tags.get("timezone", "UTC") == "UTC" else [start + LAST_INSTANT for start in starts]
-    needed = _in_force(reader, join.table, starts + ends)
-
-    def search(among: Sequence[datetime], otherwise: str) -> str:
-        if not among:
-            return otherwise
-        middle = len(among) // 2
-        stamp = reader.dialect.instant(among[middle])
-        later, earlier = search(among[middle + 1 :], stamp), search(among[:middle], otherwise)
-        return f"case when {time} >= {stamp} then {later} else {earlier} end"
-
-    found, match = snapshots(reader, join.table, needed), search(needed, cast(reader, "null", "timestamp"))
-    if isinstance(reader, SparkReader):  # an outer join shuffles the table, so first drop the rows that nobody asks for
-        asked = f"(select {_asked_keys(reader, join)} {match} as __stamp from {frame} as f)"
-        found = f"(select * from {found} as r semi join {asked} as w on {_same(reader, join.table, 'r', 'w')})"
-    return found, match
-
-
-def _asked_keys(reader: Reader, join: Join) -> str:
-    return "".join(f"{value} as {reader.dialect.name(key)}, " for key, value in join.frame_keys.items())
-
-
 def snapshots(reader: Reader, table: Table, wanted: Sequence[datetime]) -> str:
     if totals := running_totals(reader, table):
         published = set(computed.stamps(totals))
-        return _as_served(reader, table, computed.snapshots(reader, totals, [at for at in wanted if at in published]))
+        return as_served(reader, table, computed.snapshots(reader, totals, [at for at in wanted if at in published]))
     among = f"__stamp in ({', '.join(map(reader.dialect.instant, wanted))})" if wanted else "false"
     only = sorted({_partition(table, stamp) for stamp in wanted} & {*reader.partitions(table.source)})
     return f"(select * from {rows(reader, table, only)} as r where {among})"
 
 
-def _off_grid(reader: Reader, join: Join, frame: str, time: str) -> str:
-    own = _own_keys(reader, join.table)
-    stamped = f"select {own} __stamp as __at, __stamp as __candidate from {rows(reader, join.table)} as r"
-    swept = _sweep(reader, join, stamped, f"select distinct {_asked_keys(reader, join)} {time} from {frame} as f")
-    answers = f"(select {own} __asked, __best as __stamp from {swept} as s)"
-    found = _rows_at(reader, join.table, f"(select distinct {own} __stamp from {answers} as a)")
-    return f"(select a.__asked, r.* from {answers} as a join {found} as r on {_same(reader, join.table, 'a', 'r')})"
-
-
-def _once_created(reader: Reader, join: Join, frame: str, time: str) -> str:
-    """Of the rows that were both stamped and created by then, the one that the rule puts first."""
-    table, own = join.table, _own_keys(reader, join.table)
-    order = ", ".join(f"{name} asc nulls first" for name in ["__stamp", *_tie_breakers(reader, table)])
-    ranked = f"""(
-        select *, row_number() over ({_by_entity(reader, table)} order by {order}) as __rank
-        from {rows(reader, table)} as r
-        where __stamp is not null and __created is not null
-    )"""
-    known = f"select {own} greatest(__stamp, __created) as __at, __rank as __candidate from {ranked} as r"
-    swept = _sweep(reader, join, known, f"select distinct {_asked_keys(reader, join)} {time} from {frame} as f")
-    same = "".join(f"a.{key} = r.{key} and " for key in map(reader.dialect.name, table.keys))
-    return f"(select a.__asked, r.* from {swept} as a join {ranked} as r on {same} a.__best = r.__rank)"
-
-
-def _sweep(reader: Reader, join: Join, candidates: str, questions: str) -> str:
-    """For each question's keys and instant, the greatest __candidate whose __at is no later.
-
-    The questions are sorted in among the candidates, so the cost never grows with rows times questions.
-    """
-    return f"""(
-        select {_own_keys(reader, join.table)} __at as __asked, __best
-        from (
-            select *, max(__candidate) over (
-                {_by_entity(reader, join.table)} order by __at, __is_question
-                rows between unbounded preceding and current row
-            ) as __best
-            from (
-                select *, 0 as __is_question from ({candidates}) as c
-                union all
-                select *, null, 1 from ({questions}) as q
-            ) as merged
-            where __at is not null
-        ) as swept
-        where __is_question = 1
-    )"""
-
-
-def _own_keys(reader: Reader, table: Table) -> str:
-    return "".join(f"{reader.dialect.name(key)}, " for key in table.keys)
-
-
-def _by_entity(reader: Reader, table: Table) -> str:
-    return f"partition by {', '.join(map(reader.dialect.name, table.keys))}" if table.keys else ""
-
-
-def _tie_breakers(reader: Reader, table: Table) -> list[str]:
+def tie_breakers(reader: Reader, table: Table) -> list[str]:
     return ["__created", *(reader.dialect.name(feature) for feature, kind in table.features.items() if kind)]
 
 
-def _rows_at(reader: Reader, table: Table, wanted: str) -> str:
+def rows_at(reader: Reader, table: Table, wanted: str) -> str:
     """One row for each wanted key and stamp. Of tied rows the last created wins, and then the greatest values."""
     name = reader.dialect.name
-    key = ", ".join(f"r.{name(each)}" for each in [*table.keys, "__stamp"])
-    order = ", ".join(f"r.{column} desc nulls last" for column in _tie_breakers(reader, table))
+    key = ", ".join(f"r.{name(column)}" for column in [*table.keys, "__stamp"])
+    order = ", ".join(f"r.{column} desc nulls last" for column in tie_breakers(reader, table))
     return f"""(
         select * from (
             select r.*, row_number() over (
                 partition by {key} order by {order}
             ) as __place
-            from {rows(reader, table)} as r join {wanted} as w on {_same(reader, table, "r", "w")}
+            from {rows(reader, table)} as r join {wanted} as w on {same_key_and_stamp(reader, table, "r", "w")}
         ) as tied
         where __place = 1
     )"""
 
 
-def _same(reader: Reader, table: Table, left: str, right: str) -> str:
+def same_key_and_stamp(reader: Reader, table: Table, left: str, right: str) -> str:
     return " and ".join(
-        f"{left}.{each} = {right}.{each}" for each in map(reader.dialect.name, [*table.keys, "__stamp"])
+        f"{left}.{column} = {right}.{column}" for column in map(reader.dialect.name, [*table.keys, "__stamp"])
     )

@@ -179,7 +179,7 @@ class SparkReader(Pinned):
         return reader.schema(StructType(fields)).load(location)
 
     def _check_table(self, source: SparkSource) -> None:
-        """That it exists, and that the catalog does not call a table with a log plain Parquet."""
+        """Refuse a table that does not exist, or that has a log although the catalog calls it plain Parquet."""
         if not self.spark.catalog.tableExists(table := source.get_table_query_string()):
             raise LookbackError(f"There is no table {source.table}. Run `lookback build`, or mend the source's name.")
         description = self.spark.sql(f"describe table extended {table}").collect()
