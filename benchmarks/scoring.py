@@ -78,7 +78,7 @@ def _fit_and_transform(workspace: Workspace, table: Table) -> Outcome:
 def _score(workspace: Workspace, table: Table) -> Outcome:
     scorer, entities = Scorer.open(MODEL, workspace), [{table.key: customer} for customer in table.asked]
     figures = _percentiles(latencies(lambda turn: scorer.score([entities[turn % len(entities)]])))
-    return Outcome(figures, {each[table.key]: each["probability"] or np.nan for each in scorer.score(entities)})
+    return Outcome(figures, {score[table.key]: score["probability"] or np.nan for score in scorer.score(entities)})
 
 
 def _serve(workspace: Workspace, table: Table, stock: bool) -> Outcome:
@@ -92,7 +92,7 @@ def _serve(workspace: Workspace, table: Table, stock: bool) -> Outcome:
 
     def request(ids: list[str]) -> bytes:
         theirs = {"features": table.references, "entities": {table.key: ids}}
-        ours = {"entities": [{table.key: each} for each in ids]}
+        ours = {"entities": [{table.key: entity_id} for entity_id in ids]}
         body = json.dumps(theirs if stock else ours)
         head = (
             f"POST {path} HTTP/1.1\r\nHost: localhost\r\nContent-Type: application/json\r\nContent-Length: {len(body)}"

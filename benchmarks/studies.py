@@ -66,10 +66,10 @@ def sparkify(users: int = 3000, session_events: float = 40, seed: int = 1, basel
 @app.command()
 def telco(file: Path, factor: Annotated[list[int], Option(help="Can be repeated.")]) -> None:
     """The five tables as Parquet files, from IBM's Telco file."""
-    for each in factor:
+    for point in factor:
         with temporary_workspace() as workspace:
             lookback(workspace, "load", file.resolve())
-            _report(workspace, f"telco x{each}", {"augment": ["augment", "--factor", each, "--out", "tables"]})
+            _report(workspace, f"telco x{point}", {"augment": ["augment", "--factor", point, "--out", "tables"]})
 
 
 @app.command()

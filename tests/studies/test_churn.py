@@ -118,7 +118,7 @@ def test_flipping_the_test_labels_changes_no_tested_model_and_no_choice(cli, rep
 def test_the_model_finds_the_planted_causes(report, predictions):
     metrics = json.loads((report / "metrics.json").read_text())
     assert metrics["test"]["roc_auc_interval"][0] > 0.55
-    assert [(each["trees"], each["depth"]) for each in metrics["grid"]] == [(50, 8), (50, 10), (100, 8), (100, 10)]
+    assert [(point["trees"], point["depth"]) for point in metrics["grid"]] == [(50, 8), (50, 10), (100, 8), (100, 10)]
     assert pd.read_csv(report / "tables" / "importances.csv")["feature"][0].startswith(("thumbs_down", "adverts"))
     flagged = predictions["probability"] >= metrics["test"]["threshold"]
     oracle = classification_report(predictions["cancelled"], flagged, output_dict=True)

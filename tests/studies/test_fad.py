@@ -120,7 +120,7 @@ def test_the_list_has_the_products_at_their_decision_week(workspace, cli, report
     served = pd.DataFrame(Scorer.open("fad", workspace).score(listed.to_dict("records")))
     np.testing.assert_allclose(served["probability"], listed["probability"])
     assert list(served["action"]) == list(listed["action"])
-    assert [each[0] for each in served["reasons"]] == list(listed["reason_1"])
+    assert [reason[0] for reason in served["reasons"]] == list(listed["reason_1"])
 
 
 def test_flipping_the_test_labels_changes_no_model_and_no_choice(cli, report, monkeypatch):
@@ -163,7 +163,7 @@ def test_it_passes_the_audit(cli, report):
 
 def test_sales_after_the_decision_week_change_no_feature_and_no_score(workspace, cli, spark, report, sales, tmp_path):
     before = features(spark)
-    products = [{"article_id": each} for each in before.index]
+    products = [{"article_id": product} for product in before.index]
     scores = Scorer.open("fad", workspace).score(products)
     copies = np.where(sales["age"] < 5, 1, (sales["age"] % 2 == 0) * 2)
     sales.loc[sales.index.repeat(copies)].drop(columns="age").to_parquet(tmp_path / "transactions_train.parquet")
@@ -251,5 +251,5 @@ def test_the_saved_lstm_is_kerass(monkeypatch):
     monkeypatch.setattr(network, "MOST_EPOCHS", 2)
     curves = np.random.default_rng(0).random((80, 5))
     fitted = network.fitted_network(curves, (curves[:, 0] > curves[:, 4]).astype(int), 1, seed=0)
-    lstm = Lstm(tuple(each.astype(float) for each in fitted.get_weights()), curves.mean(axis=0))
+    lstm = Lstm(tuple(weights_layer.astype(float) for weights_layer in fitted.get_weights()), curves.mean(axis=0))
     np.testing.assert_allclose(expit(lstm(curves)), np.ravel(fitted(curves[:, :, None])), atol=1e-6)

@@ -148,7 +148,7 @@ def test_a_date_whose_horizon_is_mostly_a_hole_is_left_out(empty_days, kept):
     stamps = list(pd.date_range("2021-01-03", "2021-03-28", freq="7D", tz="UTC").to_pydatetime())
     events = pd.Series(5, index=pd.date_range("2021-01-01", "2021-03-27"))
     events[pd.date_range("2021-03-01", periods=empty_days)] = 0
-    assert [f"{each:%m-%d}" for each in observed(month_ends(stamps), Horizon(4, Grain.WEEK), events)] == kept
+    assert [f"{date:%m-%d}" for date in observed(month_ends(stamps), Horizon(4, Grain.WEEK), events)] == kept
 
 
 def test_a_large_input_is_sampled_by_whole_customers_but_not_its_test(quick):

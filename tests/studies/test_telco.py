@@ -40,7 +40,7 @@ def test_the_round_trip_returns_every_replica_to_the_cent(spark, source, tables)
         source = source.assign(**{name: source[name].map(lambda text: Decimal(text) if text.strip() else None)})
     source = source.astype({"SeniorCitizen": "int32", "tenure": "int32"})
     expected = pd.concat(source.assign(customerID=source["customerID"] + f"-{replica}") for replica in (1, 2))
-    pd.testing.assert_frame_equal(*(each.sort_values("customerID", ignore_index=True) for each in (found, expected)))
+    pd.testing.assert_frame_equal(*(frame.sort_values("customerID", ignore_index=True) for frame in (found, expected)))
 
 
 def test_the_files_hold_the_events_by_month_and_are_not_overwritten(cli, source, tables):

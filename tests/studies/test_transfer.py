@@ -69,7 +69,7 @@ def test_every_dataset_conforms(sample, harmonized, files, name):
         assert own["tenure_months"].mean() == pytest.approx(truth["months"].mean(), abs=6.5)
         assert own["age"].mean() == pytest.approx(truth["age"].mean(), abs=2)
 
-    [capped] = (each for each in sample.customers if each.dataset.name == name)
+    [capped] = (customers for customers in sample.customers if customers.dataset.name == name)
     assert (len(capped.rows), capped.rows.labels.sum()) == (CAP, int(CAP * truth["churn"].mean() + 0.5))
     shares = [capped.among(split).mean() for split in ("train", "validation", "test")]
     assert shares == pytest.approx([0.6, 0.2, 0.2], abs=0.08)

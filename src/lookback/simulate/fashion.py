@@ -83,7 +83,7 @@ def write(folder: Path, retailer: Retailer) -> int:
     truth.to_csv(folder / "truth.csv", index=False)
     _articles(random, truth).to_csv(folder / "articles.csv", index=False)
 
-    product, week = (np.repeat(each, sales[sales > 0]).astype(np.int32) for each in np.nonzero(sales))
+    product, week = (np.repeat(positions, sales[sales > 0]).astype(np.int32) for positions in np.nonzero(sales))
     customers = max(100, len(product) // 23)
     loyal = random.random(len(product)) < np.where(truth["kind"] == FAD, 0.08, 0.2)[product]
     regulars = (product.astype(np.int64) * 7919 + random.integers(5, size=len(product))) % customers

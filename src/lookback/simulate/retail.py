@@ -5,6 +5,7 @@ they join until an exponentially distributed day when they leave for good. So fr
 purchase, and category, payment and calendar say nothing about it.
 """
 
+import math
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -72,7 +73,7 @@ def write(folder: Path, shop: Shop) -> int:
 
     written = 0
     with replacing(folder / "rw_sales.csv") as draft, draft.open("wb") as out:
-        for block in np.array_split(np.arange(size), -(-size // CUSTOMERS_AT_A_TIME)):
+        for block in np.array_split(np.arange(size), math.ceil(size / CUSTOMERS_AT_A_TIME)):
             buyer = np.repeat(block, orders[block])
             day = joins[buyer] + random.integers(0, span[buyer])
             lines = _lines(random, buyer + 1, FIRST_DAY + day, cents, written)

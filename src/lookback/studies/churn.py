@@ -33,15 +33,16 @@ MOST_TRAINING_DATES = 24
 
 
 def task(workspace: Workspace, source: str | None, horizon: int | None, also: Sequence[str] = ()) -> Task:
-    """Without a source: Sparkify, or else the only one that has cancellations to learn from."""
+    """The study's task. By default its source is Sparkify, or else the only one that has cancellations."""
     manifest, name = dbt.manifest(workspace), f"churn_{source}" if source else "churn"
     metas = {
         node["name"].removesuffix(ENDING): node["config"]["meta"]
         for node in manifest["nodes"].values()
         if node["resource_type"] == "model" and node["name"].endswith(ENDING)
     }
-    source = source or ("sparkify" if "sparkify" in metas else next(iter(metas)) if len(metas) == 1 else None)
-    if source is None or source not in metas:
+    if not source:
+        source = next(iter(metas)) if len(metas) == 1 else "sparkify"
+    if source not in metas:
         raise LookbackError(
             f"Name with --on a source that has cancellations. Built so far: {', '.join(metas) or 'none'}. "
             "For your own log, pass --kind and --cancelled to `lookback add`, then run `lookback build`."

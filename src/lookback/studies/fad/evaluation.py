@@ -26,7 +26,7 @@ RULES = {"furthest_fallen_first": "Furthest fallen first", "prior": "Prior"}
 
 
 def pooled_auc(rows: Rows, scores: np.ndarray) -> float:
-    """A week has too few launches to rank alone."""
+    """The AUC of all launches together, as a week has too few to rank alone."""
     return float(roc_auc_score(rows.labels, scores))
 
 
@@ -34,11 +34,16 @@ def name_of(candidate: Candidate) -> str:
     return candidate.name if len(candidate.learners) == 1 else ENSEMBLE
 
 
+def best_settings(choice: Choice) -> dict[str, Candidate]:
+    """The best candidate of each method, by its name."""
+    by_merit = sorted(choice.candidates, key=lambda candidate: candidate.merit)
+    return {name_of(candidate): candidate for candidate in by_merit}
+
+
 def refit_all(fitter: Fitter, choice: Choice, rows: Rows) -> dict[str, Future[Predictor]]:
     """Begin to fit each method again at its best setting, so that the test shows them all."""
-    by_merit = sorted(choice.candidates, key=lambda candidate: candidate.merit)
-    best = {candidate.name: candidate.learners[0] for candidate in by_merit if len(candidate.learners) == 1}
-    return {name: fitter.start(learner, rows) for name, learner in best.items()}
+    singles = {name: candidate for name, candidate in best_settings(choice).items() if name != ENSEMBLE}
+    return {name: fitter.start(candidate.learners[0], rows) for name, candidate in singles.items()}
 
 
 @dataclass(frozen=True)
@@ -77,7 +82,7 @@ class Results:
 
     @cached_property
     def titles(self) -> dict[str, str]:
-        """Of each scorer in the evaluation."""
+        """The title of each scorer in the evaluation."""
         names = [name_of(candidate) for candidate in self._others]
         capitalized = {plain(name): name[0].upper() + name[1:] for name in names}
         return {MODEL: f"Model: {name_of(self.choice.best)}", **capitalized, **RULES}
@@ -100,7 +105,7 @@ class Results:
 
     @cached_property
     def candidates(self) -> pd.DataFrame:
-        """What the choice was made by."""
+        """Each candidate's figures on the validation products."""
         return pd.DataFrame(
             {
                 "model": name_of(candidate),
@@ -113,7 +118,7 @@ class Results:
 
     @property
     def lstm_share(self) -> float:
-        """Of the chosen model's log-odds."""
+        """The LSTM's weight in the chosen model's log-odds."""
         best = self.choice.best
         shares = zip(best.learners, best.weights or [1.0], strict=True)
         return sum(share for learner, share in shares if learner.name == "LSTM")
@@ -121,6 +126,5 @@ class Results:
     @property
     def _others(self) -> list[Candidate]:
         """The best setting of each other method."""
-        by_merit = sorted(self.choice.candidates, key=lambda candidate: candidate.merit)
-        best = {name_of(candidate): candidate for candidate in by_merit}
+        best = best_settings(self.choice)
         return [best[name] for name in reversed(best) if name != name_of(self.choice.best)]

@@ -35,13 +35,15 @@ class Explanations:
         classifier, decision = model.classifier, model.card.decision
         if classifier is None or decision is None:
             raise TypeError("Only a classifier with a decision has fads that it caught and missed.")
-        probability, cases = model.predict(test.matrix)["probability"], {}
+        probability = model.predict(test.matrix)["probability"]
+        is_flagged = probability >= decision.threshold
+        cases = {}
         for name, flagged in (("caught", True), ("missed", False)):
-            if len(among := np.flatnonzero((test.labels == 1) & ((probability >= decision.threshold) == flagged))):
-                middle = among[np.argsort(probability[among], kind="stable")[len(among) // 2]]
-                fad = test.where(slice(middle, middle + 1))
-                cases[name] = _case(model, classifier, fad, train.where(train.labels != flagged), flagged=flagged)
-
+            fads = np.flatnonzero((test.labels == 1) & (is_flagged == flagged))
+            if len(fads):
+                median = fads[np.argsort(probability[fads], kind="stable")[len(fads) // 2]]
+                fad, opposites = test.where(slice(median, median + 1)), train.where(train.labels != flagged)
+                cases[name] = _case(model, classifier, fad, opposites, flagged=flagged)
         some, names = test.about(MOST_EXPLAINED), list(test.features)
         inputs = pd.DataFrame(some.matrix, columns=names)
         for name in test.categories:

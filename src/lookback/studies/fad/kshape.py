@@ -29,7 +29,7 @@ def objective(curves: np.ndarray, centroids: np.ndarray) -> float:
 
 
 def correlations(curves: np.ndarray, shapes: np.ndarray) -> np.ndarray:
-    """Of each curve with the shape that it is most like, at the best shift."""
+    """Each curve's highest correlation with any of the shapes, at any shift."""
     return _matches(_unit(curves), _unit(shapes))[2]
 
 
@@ -49,14 +49,16 @@ def _matches(curves: np.ndarray, centroids: np.ndarray) -> tuple[np.ndarray, np.
     shifted = _shifts(centroids).reshape(-1, curves.shape[1])
     blocks = np.split(curves, range(CURVES_AT_ONCE, len(curves), CURVES_AT_ONCE))
     best = np.concatenate([(block @ shifted.T).argmax(axis=1) for block in blocks])
-    return *np.divmod(best, 2 * curves.shape[1] - 1), (curves * shifted[best]).sum(axis=1)
+    cluster, shift = np.divmod(best, 2 * curves.shape[1] - 1)
+    return cluster, shift, (curves * shifted[best]).sum(axis=1)
 
 
 def _refined(curves: np.ndarray, centroids: np.ndarray) -> np.ndarray:
     best, least = centroids, np.inf
     for _ in range(MOST_ROUNDS):
         cluster, shift, correlation = _matches(curves, centroids)
-        if (loss := ((1 - correlation) ** 2).mean()) > least * (1 - 1e-4):
+        loss = ((1 - correlation) ** 2).mean()
+        if loss > least * (1 - 1e-4):
             break
         best, least = centroids, loss
         aligned = _shifts(curves)[np.arange(len(curves)), -1 - shift]

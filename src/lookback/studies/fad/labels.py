@@ -49,7 +49,7 @@ class Rule:
         return cls(weeks, latest_peak, last_weeks, least_fall, fewest_sales, seasons)
 
     def curves(self, products: pd.DataFrame) -> np.ndarray:
-        """From rows of the macro `product_curves`. Each is scaled to its peak."""
+        """The curves in rows of the macro `product_curves`, each scaled to its peak."""
         curves = np.stack(products["corrected_curve" if self.seasons else "curve"].tolist())
         if curves.shape[1] != self.weeks:
             raise LookbackError(f"Its fads are told from {self.weeks} weeks, and the curves have {curves.shape[1]}.")

@@ -32,7 +32,8 @@ def fit_lstm(rows: Rows, seed: int) -> Predictor:
     """It learns with the classes weighing the same, and its bias then takes that weight out again."""
     steps = nulls_as_zero(rows.matrix, [i for i, name in enumerate(rows.features) if name.startswith("shape_w")])
     curves, odds = steps(rows.matrix), (rows.labels == 0).sum() / rows.labels.sum()
-    *weights, bias = (each.astype(np.float64) for each in fitted_network(curves, rows.labels, odds, seed).get_weights())
+    network = fitted_network(curves, rows.labels, odds, seed)
+    *weights, bias = (array.astype(np.float64) for array in network.get_weights())
     lstm = Lstm((*weights, bias - np.log(odds)), curves.mean(axis=0))
     weights = np.abs(lstm.contributions(curves[:2000])).mean(axis=0)
     return Predictor.of(steps, lstm, "logit", weights=weights, columns=len(rows.features))
@@ -54,12 +55,13 @@ def fitted_network(curves: np.ndarray, labels: np.ndarray, fad_weight: float, se
         ]
     )
     network.compile("adam", "binary_crossentropy")
-    table = curves[:, :, None], labels[:, None], np.where(labels, fad_weight, 1.0)
+    inputs, targets, weights = curves[:, :, None], labels[:, None], np.where(labels, fad_weight, 1.0)
     learn, stop = train_test_split(np.arange(len(labels)), test_size=0.2, stratify=labels, random_state=seed)
     network.fit(
-        *(each[learn] for each in table[:2]),
-        sample_weight=table[2][learn],
-        validation_data=tuple(each[stop] for each in table),
+        inputs[learn],
+        targets[learn],
+        sample_weight=weights[learn],
+        validation_data=(inputs[stop], targets[stop], weights[stop]),
         epochs=MOST_EPOCHS,
         batch_size=int(np.clip(len(learn) // 20, 16, 256)),  # few products still need enough steps
         callbacks=[keras.callbacks.EarlyStopping(patience=PATIENCE, restore_best_weights=True)],

@@ -29,7 +29,8 @@ def publish(results: Results, labels: Labels, selection: Selection | None, deplo
     """Write the report and save `deployed`, and return the page and a summary."""
     sample, source = results.sample, results.sample.source
     metrics, tables = _metrics(sample, labels, results), _tables(sample, labels, results)
-    tables |= {"selection": selection.table} if selection else {}
+    if selection:
+        tables["selection"] = selection.table
     parameters = {
         "outcome": "fad",
         "decision_week": source.decision_week,
@@ -81,9 +82,10 @@ def _metrics(sample: Sample, labels: Labels, results: Results) -> dict[str, Any]
 
 def _tables(sample: Sample, labels: Labels, results: Results) -> dict[str, pd.DataFrame]:
     about = sample.products[[sample.key, "launch_week", STAMP, "part", "total_sales", "sales_quartile", "stockouts"]]
-    scores = {"probability" if name == MODEL else name: each for name, each in results.evaluation.scores.items()}
+    scores = {"probability" if name == MODEL else name: scores for name, scores in results.evaluation.scores.items()}
     test, profile = results.test, sample.profile
     explained = results.explanations
+    mean_shap = explained.shap.abs().mean().sort_values(ascending=False)
     cases = [case.counterfactuals.assign(case=name, product=case.product) for name, case in explained.cases.items()]
     return {
         "profile": profile[["source_table", "column_name", "source_rows", "missing", "distinct_values"]],
@@ -98,14 +100,10 @@ def _tables(sample: Sample, labels: Labels, results: Results) -> dict[str, pd.Da
         "threshold_sweep": results.sweep[1],
         "classes": class_table(results.evaluation.confusion, "fad", "other").reset_index(),
         "calibration": reliability(test.labels, results.evaluation.scores[MODEL]),
-        "shap": explained.shap.abs()
-        .mean()
-        .sort_values(ascending=False)
-        .rename_axis("feature")
-        .reset_index(name="mean_abs"),
+        "shap": mean_shap.rename_axis("feature").reset_index(name="mean_abs"),
         "counterfactuals": pd.concat(cases),
         "feature_summary": feature_summary(
-            test.with_features([each for each in test.features if each not in sample.codes])
+            test.with_features([feature_name for feature_name in test.features if feature_name not in sample.codes])
         ),
     }
 
@@ -115,7 +113,8 @@ def _figures(sample: Sample, labels: Labels, results: Results, tables: dict[str,
     rankings = results.evaluation.rankings
     shown = [name for name in (MODEL, "logistic_regression", "furthest_fallen_first") if name in rankings]
     scorers = {results.titles[name]: rankings[name] for name in shown}
-    counts = sample.products[[*sample.codes]].nunique().sort_values(ascending=False).loc[lambda each: each > 0]
+    counts = sample.products[[*sample.codes]].nunique().sort_values(ascending=False)
+    counts = counts[counts > 0]
     drawn = {
         "rank_sales": figures.rank_sales(sample.sales_by_rank),
         "cardinality": bars(counts.to_frame(), "Distinct values", notes=[*map(str, counts)], log=True),

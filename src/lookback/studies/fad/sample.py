@@ -44,7 +44,10 @@ class Source:
     def open(
         cls, workspace: Workspace, name: str | None, decision_week: int | None, curve_weeks: int | None
     ) -> "Source":
-        """Without a name: H&M's files, or else the only source with products. Other weeks are built, and then hold."""
+        """The named source, by default H&M's files or else the only source with products.
+
+        A new decision week or curve length is saved, and its models are built again.
+        """
         models = (
             node["name"] for node in dbt.manifest(workspace)["nodes"].values() if node["resource_type"] == "model"
         )
@@ -95,7 +98,7 @@ class Sample:
         return (self.products["part"] == part).to_numpy()
 
     def parts(self, labels: np.ndarray) -> list[Rows]:
-        """Training, validation and test."""
+        """The training, validation and test rows."""
         rows = self.rows(labels)
         for part, fewest in FEWEST_OF_A_CLASS.items():
             own = labels[self.among(part)]

@@ -47,7 +47,7 @@ def select(
         elimination = RFE(trees, n_features_to_select=most, step=2)
         kept = distinct[elimination.fit(pd.DataFrame(encoded.with_features(distinct).matrix), rows.labels).support_]
 
-    stages = [names.isin(each) for each in (kept, distinct, informative)]
+    stages = [names.isin(names_left) for names_left in (kept, distinct, informative)]
     fate = np.select(stages, ["kept", "eliminated", "repeats another"], "too little information")
     table = pd.DataFrame({"feature": names, "mutual_information": information.to_numpy(), "fate": fate})
     at = np.flatnonzero(stages[0])

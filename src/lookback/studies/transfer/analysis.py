@@ -69,8 +69,8 @@ def best(outcomes: Outcomes) -> pd.DataFrame:
 def _drop(outcomes: Outcomes, protocol: str, by: list[str]) -> pd.DataFrame:
     results, keys = outcomes.by_dataset.query(FITTED), ["model", *by]
     within, unseen = (
-        _means(results[results["experiment"] == each], keys, ["roc_auc", "ece_10"]).add_prefix(prefix)
-        for each, prefix in ((WITHIN, "within_"), (protocol, "unseen_"))
+        _means(results[results["experiment"] == experiment], keys, ["roc_auc", "ece_10"]).add_prefix(prefix)
+        for experiment, prefix in ((WITHIN, "within_"), (protocol, "unseen_"))
     )
     table = within.join(unseen, how="inner")
     return table.assign(roc_auc_drop=table["unseen_roc_auc"] - table["within_roc_auc"]).reset_index()

@@ -1,8 +1,10 @@
 """The ontology and the datasets' cards, as dbt's metadata declares them."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from lookback.errors import LookbackError
@@ -29,7 +31,13 @@ class Dataset:
     files: dict[str, str]  # a pattern for each raw table
 
     def status(self, column: str) -> str:
-        return "measured" if column in self.measured else "proxy" if column in self.proxies else "absent"
+        if column in self.measured:
+            return "measured"
+        return "proxy" if column in self.proxies else "absent"
+
+    def feature_weights(self, features: Sequence[str], proxy_weight: float) -> np.ndarray:
+        """1 for each feature, or `proxy_weight` where this dataset only has a proxy for it."""
+        return np.where([name in self.proxies for name in features], proxy_weight, 1)
 
 
 @dataclass(frozen=True)
@@ -45,10 +53,10 @@ class Catalogue:
                 f"No churn dataset has been built. Run `lookback load` on some, then `lookback build`. {ASK_INSTEAD}"
             )
         columns = {
-            name: {"description": each["description"], **each["config"]["meta"]}
-            for name, each in view["columns"].items()
+            name: {"description": pair["description"], **pair["config"]["meta"]}
+            for name, pair in view["columns"].items()
         }
-        tables = [each for each in manifest["sources"].values() if each["config"]["meta"].get("study") == "transfer"]
+        tables = [table for table in manifest["sources"].values() if table["config"]["meta"].get("study") == "transfer"]
         names = sorted({table["source_name"] for table in tables})
         datasets = {name: _dataset([table for table in tables if table["source_name"] == name]) for name in names}
         return cls(pd.DataFrame.from_dict(columns, orient="index").rename_axis("feature"), datasets)
@@ -60,20 +68,21 @@ class Catalogue:
     def tables(self) -> dict[str, pd.DataFrame]:
         datasets = self.datasets.values()
         registry = [
-            (each.name, each.title, each.domain, "; ".join(each.files.values()), each.description) for each in datasets
+            (dataset.name, dataset.title, dataset.domain, "; ".join(dataset.files.values()), dataset.description)
+            for dataset in datasets
         ]
         coverage = [
-            (each.name, column, each.status(column), each.proxies.get(column))
-            for each in datasets
+            (dataset.name, column, dataset.status(column), dataset.proxies.get(column))
+            for dataset in datasets
             for column in self.ontology.index
         ]
-        notes = [(each.name, what, why) for each in datasets for what, why in each.left_out.items()]
+        notes = [(dataset.name, what, why) for dataset in datasets for what, why in dataset.left_out.items()]
         return {
             "ontology": self.ontology.reset_index(),
             "dataset_registry": pd.DataFrame(
                 registry, columns=["dataset_id", "title", "domain_id", "files", "description"]
             ),
-            "label_cards": pd.DataFrame([{"dataset_id": each.name, **each.label} for each in datasets]),
+            "label_cards": pd.DataFrame([{"dataset_id": dataset.name, **dataset.label} for dataset in datasets]),
             "feature_coverage": pd.DataFrame(coverage, columns=["dataset_id", "feature", "status", "stand_in"]),
             "leakage_notes": pd.DataFrame(notes, columns=["dataset_id", "left_out", "reason"]),
         }

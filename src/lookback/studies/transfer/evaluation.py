@@ -47,7 +47,9 @@ class Outcomes:
 
 def run(fitter: Fitter, methods: Mapping[str, Method], experiments: Sequence[Experiment]) -> Outcomes:
     """A fit that fails keeps its rows, with an `error` and no figures."""
-    started = [(name, each, method(fitter, each)) for name, method in methods.items() for each in experiments]
+    started = [
+        (name, experiment, method(fitter, experiment)) for name, method in methods.items() for experiment in experiments
+    ]
     results, importances, candidates = [], [], []
     for name, experiment, finish in counted(started, "Fitting and testing"):
         about = {"experiment": experiment.protocol, "held": experiment.name, "model": name}
@@ -56,13 +58,13 @@ def run(fitter: Fitter, methods: Mapping[str, Method], experiments: Sequence[Exp
         except (PySparkException, LookbackError) as error:
             fitter.require_engine()
             cause = str(error).strip().partition("\n")[0][:300]
-            results += [about | _target([each]) | {"error": cause} for each in experiment.targets]
+            results += [about | _target([target]) | {"error": cause} for target in experiment.targets]
             continue
         results += [about | row for row in _judged(experiment, fit)]
         importances += [about | row for row in _importances(experiment, fit)]
         candidates += [
-            about | {"candidate": each, "roc_auc": auc, "chosen": each == fit.choice}
-            for each, auc in fit.candidates.items()
+            about | {"candidate": candidate, "roc_auc": auc, "chosen": candidate == fit.choice}
+            for candidate, auc in fit.candidates.items()
         ]
     about_columns = ["experiment", "held", "model"]
     table = pd.DataFrame(results)
@@ -76,9 +78,9 @@ def run(fitter: Fitter, methods: Mapping[str, Method], experiments: Sequence[Exp
 
 def calibrated(fit: Fit, sources: Sequence[Customers], balanced: bool = True) -> tuple[Calibration, float]:
     """From the sources' validation rows: the calibration, and the mean of their AUCs."""
-    held = [each.among("validation") for each in sources]
-    scores = [fit.scores(each)[at] for each, at in zip(sources, held, strict=True)]
-    labels = [each.rows.labels[at] for each, at in zip(sources, held, strict=True)]
+    held = [customers.among("validation") for customers in sources]
+    scores = [fit.scores(customers)[at] for customers, at in zip(sources, held, strict=True)]
+    labels = [customers.rows.labels[at] for customers, at in zip(sources, held, strict=True)]
     weights = equal_shares(np.repeat(np.arange(len(sources)), [*map(len, labels)])) if balanced else None
     auc = np.mean([Ranking.of(*pair).roc_auc() for pair in zip(labels, scores, strict=True)])
     return Calibration.fit(np.concatenate(scores), np.concatenate(labels), weights), float(auc)
@@ -86,7 +88,7 @@ def calibrated(fit: Fit, sources: Sequence[Customers], balanced: bool = True) ->
 
 def _judged(experiment: Experiment, fit: Fit) -> list[dict[str, Any]]:
     calibration, validation_auc = calibrated(fit, experiment.sources, experiment.balanced)
-    scores = {each: fit.scores(each) for each in experiment.targets}
+    scores = {target: fit.scores(target) for target in experiment.targets}
     training, _ = experiment.training
     about = {
         "choice": fit.choice,
@@ -96,19 +98,20 @@ def _judged(experiment: Experiment, fit: Fit) -> list[dict[str, Any]]:
         "validation_roc_auc": validation_auc,
     }
     rows = []
-    for group in [*([each] for each in experiment.targets), *([experiment.targets] if len(scores) > 1 else [])]:
-        labels = np.concatenate([each.rows.labels for each in group])
-        raw, test = (
-            np.concatenate([scores[each] for each in group]),
-            np.concatenate([each.among("test") for each in group]),
-        )
+    groups: list[Sequence[Customers]] = [[target] for target in experiment.targets]
+    if len(experiment.targets) > 1:
+        groups.append(experiment.targets)
+    for group in groups:
+        labels = np.concatenate([target.rows.labels for target in group])
+        raw = np.concatenate([scores[target] for target in group])
+        test = np.concatenate([target.among("test") for target in group])
         whole = {"roc_auc_all_rows": Ranking.of(labels, raw).roc_auc()} if experiment.unseen else {}
         rows.append(_target(group) | about | figures(labels[test], raw[test], calibration) | whole)
     return rows
 
 
 def _target(group: Sequence[Customers]) -> dict[str, str]:
-    domains = {each.dataset.domain for each in group}
+    domains = {target.dataset.domain for target in group}
     return {
         "target_dataset": group[0].dataset.name if len(group) == 1 else POOLED,
         "target_domain": domains.pop() if len(domains) == 1 else POOLED,
@@ -118,29 +121,29 @@ def _target(group: Sequence[Customers]) -> dict[str, str]:
 def figures(labels: np.ndarray, scores: np.ndarray, calibration: Calibration) -> dict[str, float]:
     """`scores` weigh the classes equally, so a half divides them. Only the calibrated ones are probabilities."""
     ranking, flagged = Ranking.of(labels, scores), metrics.confusion(labels, scores, 0.5)
-    odds, margin = metrics.probability_quality(labels, calibration(scores)), Z_95 * ranking.roc_auc_error()
+    quality, margin = metrics.probability_quality(labels, calibration(scores)), Z_95 * ranking.roc_auc_error()
     return {
         "n_test": len(labels),
-        "test_positive_rate": odds.positive_rate,
+        "test_positive_rate": quality.positive_rate,
         "roc_auc": ranking.roc_auc(),
         "roc_auc_low": max(ranking.roc_auc() - margin, 0),
         "roc_auc_high": min(ranking.roc_auc() + margin, 1),
         "pr_auc": ranking.pr_auc(),
         **{name: getattr(flagged, name) for name in ("f1", "balanced_accuracy", "precision", "recall", "specificity")},
-        "brier": odds.brier,
-        "log_loss": odds.log_loss,
-        "ece_10": odds.ece,
+        "brier": quality.brier,
+        "log_loss": quality.log_loss,
+        "ece_10": quality.ece,
         "lift_at_10": ranking.lift_at_10(),
         "profit_index_at_10": float(ranking.profit(np.array(0.1), Offer(cost=10))),
     }
 
 
 def _importances(experiment: Experiment, fit: Fit) -> list[dict[str, Any]]:
-    """Of the features that vary in the training rows. Gender's three columns count as one, with no direction."""
+    """The importance of each feature that varies in training. Gender's three columns count as one."""
     rows, _ = experiment.training
     if not fit.model.importances.any():
         return []
-    some = rows.matrix[:: -(-len(rows) // ROWS_FOR_DIRECTION)]
+    some = rows.about(ROWS_FOR_DIRECTION).matrix
     found, gender = [], []
     for column, (name, share) in enumerate(zip(rows.features, fit.model.importances, strict=True)):
         values = rows.matrix[np.isfinite(rows.matrix[:, column]), column]

@@ -25,7 +25,7 @@ CAPTIONS = {
 
 
 def draw(tables: Mapping[str, pd.DataFrame]) -> dict[str, Figure]:
-    """Without those that have nothing to show, such as an unseen domain where only one is loaded."""
+    """The figures, less those that have nothing to show, such as an unseen domain where only one is loaded."""
     titles = tables["dataset_registry"].set_index("dataset_id")["title"]
     datasets = tables["target_distribution"].set_index("dataset_id").query("labelled > 0").rename(titles)
     domains = datasets.groupby("domain_id").agg(
@@ -42,7 +42,7 @@ def draw(tables: Mapping[str, pd.DataFrame]) -> dict[str, Figure]:
         fitted = table[table["model"] != PRIOR]
         wide = fitted.pivot(index=index, columns="model", values=value)
         return wide.reindex(
-            index=fitted[index].unique(), columns=[each for each in headline["model"].unique() if each in wide]
+            index=fitted[index].unique(), columns=[model for model in headline["model"].unique() if model in wide]
         )
 
     def scale(table: pd.DataFrame, note: str) -> Figure | None:

@@ -23,8 +23,8 @@ class Fit:
     proxy_weight: float = 1  # of a column that only stands in for its concept in the dataset that is scored
 
     def scores(self, customers: Customers) -> np.ndarray:
-        proxies = [name in customers.dataset.proxies for name in customers.rows.features]
-        return self.model.discounted(np.where(proxies, self.proxy_weight, 1))(customers.rows.matrix)
+        weights = customers.dataset.feature_weights(customers.rows.features, self.proxy_weight)
+        return self.model.discounted(weights)(customers.rows.matrix)
 
 
 Method = Callable[[Fitter, Experiment], Callable[[], Fit]]

@@ -33,7 +33,7 @@ class Published:
     summary: str
 
 
-def publish(sample: Sample, outcomes: Outcomes, for_strangers: Fit | None, seed: int) -> Published:
+def publish(sample: Sample, outcomes: Outcomes, for_unseen_datasets: Fit | None, seed: int) -> Published:
     workspace = sample.workspace
     tables = sample.catalogue.tables() | profiles.tables(sample) | analysis.tables(outcomes)
     drawn = figures.draw(tables)
@@ -45,7 +45,7 @@ def publish(sample: Sample, outcomes: Outcomes, for_strangers: Fit | None, seed:
     metrics = summary.metrics_of(sample, outcomes, tables)
     text = summary.text(metrics, tables)
 
-    model = _model(sample, outcomes, for_strangers, seed) if for_strangers else None
+    model = _model(sample, outcomes, for_unseen_datasets, seed) if for_unseen_datasets else None
     verdict = _verdict(sample, model.card) if model else None
     with publishing(workspace, NAME, model, verdict=verdict) as (folder, page):
         Report(metrics, tables, drawn, formats=("png", "pdf", "svg")).write(
@@ -56,7 +56,7 @@ def publish(sample: Sample, outcomes: Outcomes, for_strangers: Fit | None, seed:
             catalogue=sample.catalogue,
             captions=figures.CAPTIONS,
             protocols=TITLES,
-            for_strangers=for_strangers,
+            for_unseen_datasets=for_unseen_datasets,
         )
         (folder / "summary.txt").write_text(text, encoding="utf-8")
         (folder / "summary.json").write_bytes(orjson.dumps(metrics, option=orjson.OPT_INDENT_2))
@@ -68,7 +68,7 @@ def publish(sample: Sample, outcomes: Outcomes, for_strangers: Fit | None, seed:
 
 
 def _verdict(sample: Sample, card: Card) -> Verdict:
-    """By the mean AUC on the datasets that were each held out, beside chance and beside the version in use."""
+    """Compare the mean AUC on held-out datasets with chance, and with that of the version in use."""
     live, own = versions.card_in_use(sample.workspace, NAME), card.metrics["held_out_roc_auc"]
     rivals = {"a random order": dict.fromkeys(own, 0.5)}
     if live:
@@ -94,7 +94,7 @@ def _model(sample: Sample, outcomes: Outcomes, fit: Fit, seed: int) -> SavedMode
         entity="customer_id",
         features=tuple(numbers),
         eligibility=(),
-        data_range={each.dataset.name: len(each.rows) for each in sample.customers},
+        data_range={customers.dataset.name: len(customers.rows) for customers in sample.customers},
         parameters={
             "seed": seed,
             "choice": fit.choice,

@@ -21,7 +21,7 @@ from lookback.studies.transfer.methods import Fit
 from lookback.studies.transfer.protocols import Experiment, weighted
 from lookback.studies.transfer.sample import Customers
 
-ROWS_OF_A_SOURCE = 5000  # plenty for 13 coefficients
+ROWS_PER_SOURCE = 5000  # plenty for 13 coefficients
 AGREEMENT = 0.75
 PROXY_WEIGHT = 0.5
 SOURCES_WORTH_THE_ONTOLOGY = 3  # its suggested signs count as much as so many datasets
@@ -45,7 +45,7 @@ class Form:
         return np.where(self.line() < 0, -BEND, BEND).astype(float)
 
     def fit(self, width: int) -> Fit:
-        """For a matrix of this width."""
+        """The fitted model, for a matrix of this width."""
         coefficients = self.line()
         ranked = Ranked(np.arange(len(coefficients)), self.whiten, self.bends if self.bent else None)
         predictor = Predictor.of(
@@ -66,13 +66,19 @@ class Portable:
 
     def __call__(self, fitter: Fitter, experiment: Experiment) -> Callable[[], Fit]:
         return (
-            self.for_strangers(fitter, experiment.sources) if experiment.unseen else self._at_home(fitter, experiment)
+            self.for_unseen_datasets(fitter, experiment.sources)
+            if experiment.unseen
+            else self._with_target_labels(fitter, experiment)
         )
 
-    def for_strangers(self, fitter: Fitter, sources: Sources) -> Callable[[], Fit]:
+    def for_unseen_datasets(self, fitter: Fitter, sources: Sources) -> Callable[[], Fit]:
         """The candidate that does best when each source in turn is held out from the others."""
         final = self._candidates(fitter, sources)
-        others = {held: tuple(each for each in sources if each is not held) for held in sources if len(sources) > 1}
+        others = {
+            held: tuple(customers for customers in sources if customers is not held)
+            for held in sources
+            if len(sources) > 1
+        }
         inner = {held: self._candidates(fitter, rest) for held, rest in others.items()}
 
         def finish() -> Fit:
@@ -86,17 +92,19 @@ class Portable:
 
         return finish
 
-    def _at_home(self, fitter: Fitter, experiment: Experiment) -> Callable[[], Fit]:
+    def _with_target_labels(self, fitter: Fitter, experiment: Experiment) -> Callable[[], Fit]:
         """With the target's own labels there is nothing to carry over: the best on validation, or the average."""
         rows, weights = experiment.training
-        fits = {each.name: fitter.start(each, rows, weights=weights) for each in self._with_own_labels}
+        fits = {customers.name: fitter.start(customers, rows, weights=weights) for customers in self._with_own_labels}
 
         def finish() -> Fit:
             models = {name: Average((fit.result(),)) for name, fit in fits.items()}
             models["average"] = Average(tuple(fit.result() for fit in fits.values()))
-            held = [each.rows.where(each.among("validation")) for each in experiment.sources]
+            held = [customers.rows.where(customers.among("validation")) for customers in experiment.sources]
             aucs = {
-                name: float(np.mean([Ranking.of(each.labels, model(each.matrix)).roc_auc() for each in held]))
+                name: float(
+                    np.mean([Ranking.of(rows_held.labels, model(rows_held.matrix)).roc_auc() for rows_held in held])
+                )
                 for name, model in models.items()
             }
             choice = max(aucs, key=aucs.__getitem__)
@@ -105,22 +113,25 @@ class Portable:
         return finish
 
     def _candidates(self, fitter: Fitter, sources: Sources) -> dict[str, Form]:
-        plain, whitened = ([self._line(fitter, (each,), whiten) for each in sources] for whiten in (False, True))
+        plain, whitened = (
+            [self._line(fitter, (customers,), whiten) for customers in sources] for whiten in (False, True)
+        )
 
         def mean(lines: list[Line]) -> np.ndarray:
-            """Over the sources that have the feature. The others give it exactly 0."""
-            each = np.array([line() for line in lines])
-            return each.sum(axis=0) / np.count_nonzero(each, axis=0).clip(min=1)
+            """The mean coefficient over the sources that have the feature. The others give it exactly 0."""
+            coefficients = np.array([line() for line in lines])
+            return coefficients.sum(axis=0) / np.count_nonzero(coefficients, axis=0).clip(min=1)
 
         def agreeing() -> np.ndarray:
             signs = np.sign([line() for line in plain])
-            return mean(plain) * (
-                (signs * np.sign(mean(plain)) > 0).sum(axis=0) >= AGREEMENT * np.abs(signs).sum(axis=0)
-            )
+            with_the_feature = np.count_nonzero(signs, axis=0)
+            with_the_mean_sign = np.count_nonzero(signs * np.sign(mean(plain)) > 0, axis=0)
+            return mean(plain) * (with_the_mean_sign >= AGREEMENT * with_the_feature)
 
         def with_ontology() -> np.ndarray:
             lines = np.array([line() for line in plain])
-            weights = (lines != 0) * np.array([self._trust(source, PROXY_WEIGHT) for source in sources])
+            trust = [source.dataset.feature_weights(self._numbers, PROXY_WEIGHT) for source in sources]
+            weights = (lines != 0) * np.array(trust)
             total, count = (lines * weights).sum(axis=0), weights.sum(axis=0)
             usual_size = np.abs(total / np.where(count > 0, count, 1)).mean()
             suggested = SOURCES_WORTH_THE_ONTOLOGY * usual_size * self._signs
@@ -135,9 +146,6 @@ class Portable:
             "pooled sources": Form(self._line(fitter, sources, False)),
         }
 
-    def _trust(self, customers: Customers, proxy_weight: float) -> np.ndarray:
-        return np.where([name in customers.dataset.proxies for name in self._numbers], proxy_weight, 1)
-
     def _start_line(self, fitter: Fitter, sources: Sources, whiten: bool) -> Line:
         rows, weights = weighted([self._ranked_rows(source, whiten) for source in sources])
         fit = fitter.start(self._on_ranks, rows, weights=weights)
@@ -150,17 +158,17 @@ class Portable:
         return coefficients
 
     def _ranked_rows(self, source: Customers, whiten: bool) -> Rows:
-        """Without the validation rows, which calibrate the model."""
+        """A sample of a source's rows as ranks. The validation rows are left out, as they calibrate the model."""
         rows = replace(
             source.rows, features=source.rows.features[: len(self._columns)], matrix=self._ranks(source, whiten)
         )
         free = np.random.default_rng(0).permutation(np.flatnonzero(source.among("train", "test")))
-        by_class = [free[rows.labels[free] == label][: ROWS_OF_A_SOURCE // 2] for label in (0, 1)]
+        by_class = [free[rows.labels[free] == label][: ROWS_PER_SOURCE // 2] for label in (0, 1)]
         return rows.where(np.concatenate(by_class))
 
     def _auc(self, held: Customers, form: Form) -> float:
         """As the form's fit would score them, from ranks that are worked out once."""
         coefficients, ranks = form.line(), self._ranks(held, form.whiten)
         inputs = bent(ranks, form.bends) if form.bent else ranks
-        line = Linear(coefficients * self._trust(held, form.proxy_weight), 0.0)
+        line = Linear(coefficients * held.dataset.feature_weights(self._numbers, form.proxy_weight), 0.0)
         return Ranking.of(held.rows.labels, line(inputs)).roc_auc()

@@ -30,13 +30,13 @@ def tables(sample: Sample) -> dict[str, pd.DataFrame]:
     )
     modelling = pd.DataFrame(
         {
-            "dataset_id": each.dataset.name,
-            "domain_id": each.dataset.domain,
-            "rows": len(each.rows),
-            "churners": each.rows.labels.sum(),
+            "dataset_id": customers.dataset.name,
+            "domain_id": customers.dataset.domain,
+            "rows": len(customers.rows),
+            "churners": customers.rows.labels.sum(),
         }
-        | {f"{split}_rows": each.among(split).sum() for split in SPLITS}
-        for each in sample.customers
+        | {f"{split}_rows": customers.among(split).sum() for split in SPLITS}
+        for customers in sample.customers
     )
     return {
         "source_profile": sources,

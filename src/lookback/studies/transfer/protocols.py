@@ -45,13 +45,15 @@ class Experiment:
     @cached_property
     def training(self) -> tuple[Rows, np.ndarray]:
         """The rows and their weights."""
-        return weighted([each.rows.where(each.among(*self.learns_from)) for each in self.sources], self.balanced)
+        return weighted(
+            [customers.rows.where(customers.among(*self.learns_from)) for customers in self.sources], self.balanced
+        )
 
 
 def weighted(parts: Sequence[Rows], balanced: bool = True) -> tuple[Rows, np.ndarray]:
     """The classes weigh the same. If `balanced`, so does each class of each part."""
     rows = Rows.joined(parts)
-    part = np.repeat(np.arange(len(parts)), [len(each) for each in parts]) if balanced else 0
+    part = np.repeat(np.arange(len(parts)), [len(piece) for piece in parts]) if balanced else 0
     return rows, equal_shares(2 * part + rows.labels)
 
 
@@ -62,7 +64,7 @@ def equal_shares(cells: np.ndarray) -> np.ndarray:
 
 
 def within_dataset(customers: Sequence[Customers]) -> list[Experiment]:
-    return [Experiment(WITHIN, each.dataset.name, (each,), (each,)) for each in customers]
+    return [Experiment(WITHIN, part.dataset.name, (part,), (part,)) for part in customers]
 
 
 def pooled(customers: Sequence[Customers]) -> list[Experiment]:
@@ -72,11 +74,11 @@ def pooled(customers: Sequence[Customers]) -> list[Experiment]:
 
 
 def leave_one_dataset_out(customers: Sequence[Customers]) -> list[Experiment]:
-    return _held_out(DATASET_OUT, {each: each.dataset.name for each in customers})
+    return _held_out(DATASET_OUT, {part: part.dataset.name for part in customers})
 
 
 def leave_one_domain_out(customers: Sequence[Customers]) -> list[Experiment]:
-    return _held_out(DOMAIN_OUT, {each: each.dataset.domain for each in customers})
+    return _held_out(DOMAIN_OUT, {part: part.dataset.domain for part in customers})
 
 
 def _held_out(protocol: str, groups: dict[Customers, str]) -> list[Experiment]:
@@ -85,8 +87,8 @@ def _held_out(protocol: str, groups: dict[Customers, str]) -> list[Experiment]:
         Experiment(
             protocol,
             name,
-            sources=tuple(each for each, group in groups.items() if group != name),
-            targets=tuple(each for each, group in groups.items() if group == name),
+            sources=tuple(member for member, group in groups.items() if group != name),
+            targets=tuple(member for member, group in groups.items() if group == name),
         )
         for name in names
         if len(names) > 1

@@ -42,12 +42,12 @@ class Sample:
     @property
     def absent(self) -> dict[str, str]:
         """The known datasets that took no part, each with the reason."""
-        used, labelled = {each.dataset.name for each in self.customers}, self.counts.set_index("dataset_id")["labelled"]
-        return {
-            name: "not loaded" if name not in labelled else "left out" if labelled[name] else "has no labels"
-            for name in self.catalogue.datasets
-            if name not in used
-        }
+        used, labelled = (
+            {customers.dataset.name for customers in self.customers},
+            self.counts.set_index("dataset_id")["labelled"],
+        )
+        reasons = {name: "left out" if count else "has no labels" for name, count in labelled.items()}
+        return {name: reasons.get(name, "not loaded") for name in self.catalogue.datasets if name not in used}
 
 
 def retrieve(workspace: Workspace, without: Collection[str] = ()) -> Sample:

@@ -18,8 +18,8 @@ def metrics_of(sample: Sample, outcomes: Outcomes, tables: Mapping[str, pd.DataF
     return {
         **{name: {model: own[name].to_dict() for model, own in methods} for name in [*MEANS, "roc_auc_of_pooled_rows"]},
         "transfer_drop": tables["statistical_tests"].set_index("model").to_dict("index"),
-        "datasets": [each.dataset.name for each in sample.customers],
-        "domains": sorted({each.dataset.domain for each in sample.customers}),
+        "datasets": [customers.dataset.name for customers in sample.customers],
+        "domains": sorted({customers.dataset.domain for customers in sample.customers}),
         "absent_datasets": sample.absent,
         "source_files": len(tables["source_profile"]),
         "source_rows": int(tables["source_profile"]["rows"].sum()),
@@ -44,13 +44,9 @@ def findings(metrics: Mapping[str, Any], tables: Mapping[str, pd.DataFrame]) -> 
             continue
         sentence += f", and {unseen:.3f} on an unseen dataset."
         if test := metrics["transfer_drop"].get(model):
-            verdict = (
-                "not beyond chance"
-                if test["wilcoxon_pvalue"] >= 0.05
-                else "a real loss"
-                if test["median_drop"] < 0
-                else "a real gain"
-            )
+            verdict = "a real loss" if test["median_drop"] < 0 else "a real gain"
+            if test["wilcoxon_pvalue"] >= 0.05:
+                verdict = "not beyond chance"
             sentence += (
                 f" The change of {test['mean_drop']:+.3f} (95% interval {test['mean_drop_low']:+.3f} to "
                 f"{test['mean_drop_high']:+.3f}) is {verdict} by Wilcoxon's test (p = {test['wilcoxon_pvalue']:.3f})."
@@ -73,6 +69,9 @@ def text(metrics: Mapping[str, Any], tables: Mapping[str, pd.DataFrame]) -> str:
         aucs.to_string(float_format="{:.3f}".format, na_rep="failed"),
         "",
         *findings(metrics, tables),
-        *("Failed: {model} in {experiment} for {held}: {error}".format(**each) for each in metrics["failed_fits"]),
+        *(
+            "Failed: {model} in {experiment} for {held}: {error}".format(**failure)
+            for failure in metrics["failed_fits"]
+        ),
     ]
     return "\n".join(lines) + "\n"
