@@ -40,7 +40,7 @@ def test_planted_leaks_are_named_and_the_real_tables_stay(workspace, spark, cli,
         before = sorted(workspace.warehouse.rglob("*.parquet"))
         views = [f"--view={name}" for name in ("shop_features", *PLANTED)]
         assert "found 3 faults" in cli("audit", "--only", "leakage", "--cuts", 1, *views).refusal()
-    found = {each["text"].split()[0]: each for each in findings(workspace, "leakage")}
+    found = {finding["text"].split()[0]: finding for finding in findings(workspace, "leakage")}
     assert found["shop_features"]["verdict"] == "ok"
     assert "reads shop_features" in found["unchecked"]["text"]
     leaks = {
@@ -56,7 +56,7 @@ def test_planted_leaks_are_named_and_the_real_tables_stay(workspace, spark, cli,
 
 def test_online_values_that_differ_are_counted(workspace, cli, trained):
     cli("audit", "--only", "online", "--view", "shop_features").ok()
-    assert [each["verdict"] for each in findings(workspace, "online")] == ["ok", "ok"]
+    assert [finding["verdict"] for finding in findings(workspace, "online")] == ["ok", "ok"]
 
     store = open_store(workspace)
     view, online = store.get_feature_view("shop_features"), store.provider.online_store

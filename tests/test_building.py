@@ -14,7 +14,7 @@ COLUMNS = ["--entity", HEADERS[0], "--time", HEADERS[1], "--amount", HEADERS[2],
 
 def online(workspace, view, key, names, ids):
     references = [f"{view}:{name}" for name in names]
-    return open_store(workspace).get_online_features(references, [{key: each} for each in ids]).to_dict()
+    return open_store(workspace).get_online_features(references, [{key: entity_id} for entity_id in ids]).to_dict()
 
 
 @pytest.fixture(scope="module")

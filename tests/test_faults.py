@@ -42,10 +42,10 @@ def own(workspace, cli, add_shop, trained, tmp_path_factory):
 
 
 def results(own):
-    ids, store = [str(each) for each in range(1, 301)], open_store(own)
+    ids, store = [str(number) for number in range(1, 301)], open_store(own)
     frame = pd.DataFrame({"customer_id": ids, "event_timestamp": pd.date_range("2019-03-01", "2020-08-01", len(ids))})
     offline = store.get_historical_features(frame, store.get_feature_service("shop_features")).to_arrow()
-    scores = Scorer.open("propensity_shop", own).score([{"customer_id": each} for each in ids])
+    scores = Scorer.open("propensity_shop", own).score([{"customer_id": entity_id} for entity_id in ids])
     return offline.to_pylist(), scores, len(pd.read_parquet(own.raw / "shop"))
 
 
@@ -57,7 +57,7 @@ def good(own):
 def nights(own, view, in_spark=False):
     """Two features of every customer, on days of the last months."""
     days = pd.date_range("2020-05-01", "2020-07-19", 300)
-    frame = pd.DataFrame({"customer_id": [str(each) for each in range(1, 301)], "event_timestamp": days})
+    frame = pd.DataFrame({"customer_id": [str(number) for number in range(1, 301)], "event_timestamp": days})
     job = open_store(own).get_historical_features(frame, [f"{view}:sales_4w", f"{view}:recency_days"])
     return (job.to_spark_df().toArrow() if in_spark else job.to_arrow()).sort_by("customer_id").to_pylist()
 

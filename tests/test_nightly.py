@@ -56,8 +56,8 @@ def assert_equal_to_the_oracle(workspace, spark, name, events):
         shared = found[0].keys() & next(iter(rows.values())).keys()
         assert len(found) == len(rows)
         seeded.assert_same(
-            {(row["who"], row["event_timestamp"].date()): {each: row[each] for each in shared} for row in found},
-            {key: {each: row[each] for each in shared} for key, row in rows.items()},
+            {(row["who"], row["event_timestamp"].date()): {column: row[column] for column in shared} for row in found},
+            {key: {column: row[column] for column in shared} for key, row in rows.items()},
         )
     last, feature = max(stamp for _, stamp in expected["features"]), f"sales_{windows[0]}{grain[0]}"
     latest = {who: float(row[feature]) for (who, stamp), row in expected["features"].items() if stamp == last}

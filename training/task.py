@@ -40,7 +40,8 @@ def train(
     periods = backtesting.periods(task, backtest)
     with step("Retrieving features and labels"):
         dataset = task.dataset(test_from)
-    offer = Offer(cost, value or (1 if dataset.rows.is_regression else 100), success_rate)
+    default_value = 1 if dataset.rows.is_regression else 100
+    offer = Offer(cost, value or default_value, success_rate)
 
     def chosen(rows: Dataset) -> Choice:
         candidates = learners_for(wanted or DEFAULT, rows.train_rows)
@@ -75,11 +76,17 @@ def main(
     seed: options.Seed = 0,
 ) -> None:
     """Answer a task's question, test that on rows that it has not seen, and write a report and a model."""
-    first_day = test_from.date() if test_from else None
-    money = {"cost": cost, "value": value, "success_rate": success_rate}
-    columns = {"without": without or (), "confirm": confirm or ()}
     trained = Task.open(task).train(
-        *learner or (), test_from=first_day, backtest=backtest, distributed=distributed, seed=seed, **money, **columns
+        *(learner or ()),
+        test_from=test_from.date() if test_from else None,
+        backtest=backtest,
+        cost=cost,
+        value=value,
+        success_rate=success_rate,
+        without=without or (),
+        confirm=confirm or (),
+        distributed=distributed,
+        seed=seed,
     )
     console.print(trained.summary)
 

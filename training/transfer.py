@@ -61,13 +61,13 @@ def main(
         Name.BOOSTED: transfer.Single(BOOSTED),
         Name.PORTABLE: portable,
     }
-    methods = {str(name): each for name, each in methods.items() if name in (Name.PRIOR, *(method or Name))}
+    methods = {str(name): fit for name, fit in methods.items() if name in (Name.PRIOR, *(method or Name))}
 
     with Fitter(engine.session(workspace), workspace.data, seed, memory=workspace.data / "transfer_fits") as fitter:
         outcomes = transfer.run(fitter, methods, experiments)
         failed = outcomes.failures["model"].tolist()
         # The model that is saved learns from every dataset, for a business that is none of them.
-        saved = portable.for_strangers(fitter, customers)() if Name.PORTABLE in methods.keys() - failed else None
+        saved = portable.for_unseen_datasets(fitter, customers)() if Name.PORTABLE in methods.keys() - failed else None
 
     with step("Writing the report"):
         published = transfer.publish(sample, outcomes, saved, seed)

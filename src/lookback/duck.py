@@ -11,8 +11,8 @@ from lookback.files import scratch
 from lookback.sql import duckdb_path
 from lookback.workspace import Workspace
 
-MIB_OF_A_THREAD, MIB_OF_A_COLUMN = 208, 16
-GROUPS_OF_A_THREAD = 8  # row groups, which a sort and a writer hold whole
+MIB_PER_THREAD, MIB_PER_COLUMN = 208, 16
+GROUPS_PER_THREAD = 8  # row groups, which a sort and a writer hold whole
 
 
 @contextmanager
@@ -40,5 +40,5 @@ def spill_early(connection: duckdb.DuckDBPyConnection, parquet: Sequence[Path]) 
             max(row_group_num_columns), max(row_group_bytes)
         from parquet_metadata([{", ".join(map(duckdb_path, parquet))}])"""
     ).fetchall()
-    of_a_thread = (MIB_OF_A_THREAD + MIB_OF_A_COLUMN * columns) * 2**20 + GROUPS_OF_A_THREAD * largest_group
-    connection.execute(f"set memory_limit = '{min(threads * of_a_thread, limit)} B'")
+    per_thread = (MIB_PER_THREAD + MIB_PER_COLUMN * columns) * 2**20 + GROUPS_PER_THREAD * largest_group
+    connection.execute(f"set memory_limit = '{min(threads * per_thread, limit)} B'")

@@ -40,5 +40,5 @@ def duckdb_files(paths: Iterable[Path]) -> str:
 
 
 def spark_path(path: Path) -> str:
-    """So does Spark, in another syntax."""
+    """A path for Spark, which also reads one as a glob."""
     return re.sub(r"[][{}*?\\]", r"\\\g<0>", str(path))

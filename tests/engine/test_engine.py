@@ -46,7 +46,9 @@ def test_sessions_may_close_at_the_same_moment(workspace):
 
 def test_every_port_is_on_loopback(workspace):
     sockets = psutil.Process(engine.start(workspace).pid).net_connections()
-    addresses = {each.laddr.ip.removeprefix("::ffff:") for each in sockets if each.status == psutil.CONN_LISTEN}
+    addresses = {
+        connection.laddr.ip.removeprefix("::ffff:") for connection in sockets if connection.status == psutil.CONN_LISTEN
+    }
     assert addresses
     assert all(ip_address(address).is_loopback for address in addresses)
 

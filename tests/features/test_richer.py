@@ -104,7 +104,7 @@ def expected_row(who, own, stamp):
         "sales_lag_3w": sales[3],
         "sales_slope_4w": np.polyfit(range(4), sales[3::-1], 1)[0],
         "pairs_slope_4w": np.polyfit(range(4), pairs[::-1], 1)[0],
-        "sales_decayed_2w": sum(each * 0.5 ** (ago / 2) for ago, each in enumerate(sales)),
+        "sales_decayed_2w": sum(sale * 0.5 ** (ago / 2) for ago, sale in enumerate(sales)),
         "days_since_return": days_since([event for event in past if (event.amount or 0) < 0], max),
         "last_kind": max(((event.at, event.kind) for event in past if event.kind), default=[None])[-1],
         "tier": tiers[-1] if tiers else None,

@@ -189,7 +189,9 @@ def _await_ports(workspace: Workspace, jvm: "subprocess.Popen[bytes]", *ports: i
     while jvm.poll() is None and time.monotonic() < deadline:
         with suppress(psutil.Error):
             sockets = psutil.Process(jvm.pid).net_connections("tcp")
-            if set(ports) <= {each.laddr.port for each in sockets if each.status == psutil.CONN_LISTEN}:
+            if set(ports) <= {
+                connection.laddr.port for connection in sockets if connection.status == psutil.CONN_LISTEN
+            }:
                 return
         time.sleep(0.1)
     lines = log_path(workspace).read_text(errors="replace").splitlines()

@@ -19,7 +19,19 @@ _sessions: dict[tuple[str, str], Any] = {}
 
 
 def session(workspace: Workspace | None = None) -> "SparkSession":
-    """This program's Spark session on the workspace's engine, which is started if need be."""
+    """A Spark session on the workspace's engine, which is started if it is not running.
+
+    The raw tables are in the schema `raw`, and the dbt models in the current schema.
+
+    Args:
+        workspace: By default, the workspace that holds the current folder.
+
+    Examples:
+        >>> from lookback import engine
+        >>> spark = engine.session()
+        >>> spark.sql("select count(distinct household_id) from raw.grocery").first()[0]
+        2469
+    """
     workspace = workspace or Workspace.find()
     place = process.reach(workspace).connect, workspace.schema
     _close_orphans(but=place)

@@ -99,6 +99,9 @@ def spark_conf(workspace: Workspace, thrift_port: int, connect_port: int) -> dic
         # The metastore is in this JVM, so a failure of it does not pass by waiting.
         "spark.hadoop.hive.hmshandler.retry.attempts": "1",
         "spark.hadoop.hive.hmshandler.retry.interval": "100ms",
+        # Each new thread of the Thrift server opens the metastore anew, which is a fifth of a short statement's work.
+        "spark.hadoop.hive.server2.async.exec.threads": str(max(8, cores)),
+        "spark.hadoop.hive.server2.async.exec.keepalive.time": "1d",
         "spark.hadoop.hive.exec.scratchdir": "scratch/hive",
         "spark.hadoop.hive.server2.logging.operation.enabled": "false",
     }

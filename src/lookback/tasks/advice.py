@@ -19,7 +19,7 @@ SHARES = np.linspace(0, 1, 201)
 
 @dataclass(frozen=True)
 class Contact:
-    """Of making the offer to all at or above the threshold, on an average test date."""
+    """What making the offer to all at or above the threshold brings, on an average test date."""
 
     threshold: float
     customers: float
@@ -32,8 +32,15 @@ class Contact:
     def of(cls, evaluation: Evaluation, offer: Offer) -> "Contact":
         labels, chosen = evaluation.rows.labels, evaluation.predictions >= offer.break_even
         profits = labels * offer.value * offer.success - offer.cost
-        totals = len(labels), chosen.sum(), labels[chosen].sum(), profits[chosen].sum(), profits.sum()
-        return cls(offer.break_even, *(float(total / len(evaluation.rows.lists())) for total in totals))
+        dates = len(evaluation.rows.lists())
+        return cls(
+            threshold=offer.break_even,
+            customers=len(labels) / dates,
+            contacted=float(chosen.sum() / dates),
+            churners_reached=float(labels[chosen].sum() / dates),
+            profit=float(profits[chosen].sum() / dates),
+            profit_of_contacting_all=float(profits.sum() / dates),
+        )
 
 
 def profit_curve(evaluation: Evaluation, offer: Offer) -> np.ndarray:
@@ -67,9 +74,9 @@ class Today:
             latest = Latest.open(task.workspace, open_store(task.workspace), card, in_spark=task.labels.in_spark)
         except LookbackError:
             return None
-        parts = [card.encoding.of_frame(frame) for frame in latest.frames(MOST_ENTITIES)]
-        sample = np.concatenate([np.zeros((0, len(card.features))), *parts])
-        if not len(matrix := sample[model.eligible(sample)]):
+        sample = latest.matrix(MOST_ENTITIES)
+        matrix = sample[model.eligible(sample)]
+        if not len(matrix):
             return None
         scale, scores = latest.count() / len(sample), model.predict(matrix)[model.score_name]
         chosen = scores >= offer.break_even

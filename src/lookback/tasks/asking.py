@@ -6,8 +6,8 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
-from jinja2 import Environment, PackageLoader, StrictUndefined
-from sqlglot import exp
+from jinja2 import PackageLoader
+from sqlglot import TokenType, exp, tokenize
 
 from lookback.errors import LookbackError
 from lookback.files import locked
@@ -15,7 +15,6 @@ from lookback.loading import generating, labels, names
 from lookback.loading.columns import Spelling
 from lookback.modelling.splits import ABOUT_FOUR_WEEKS, Horizon
 from lookback.periods import Grain
-from lookback.sql import SPARK
 from lookback.tasks import linking
 from lookback.tasks.catalogue import HISTORY, LINKS, declared_tasks, folder_of
 from lookback.tasks.declarations import Declared
@@ -100,7 +99,7 @@ def _free_folder(workspace: Workspace, name: str, *, overwrite: bool) -> Path:
 
 
 def _completed(question: Question, source: Declared, *, has_labels: bool) -> Question:
-    """With its defaults, and with the staging model's names for its columns."""
+    """The question with its defaults, and with the staging model's names for its columns."""
     if source.is_static:
         if question.within or has_labels:
             raise LookbackError(
@@ -150,19 +149,13 @@ def _in_staging_names(sql: str, source: Declared) -> str:
 
 def _history(source: Declared, predict: str) -> dict[str, Any]:
     """Arguments of rolling_features for the past of what is predicted, as far as the source's features lack it."""
-
-    def bare(sql: str) -> str:
-        return re.sub(r"\s+", "", sql.lower())
-
     active = source.arguments.get("active", "true")
     declared = [*source.arguments.get("measures", {}).values(), *source.arguments.get("statistics", {}).values()]
-    known = {bare(sql) for sql in (*declared, "count(*)", f"count_if({active})")}
-    lacking = [part for part in taken_apart(predict).aggregates.values() if bare(part.sql) not in known]
+    known = {_tokens(sql) for sql in (*declared, "count(*)", f"count_if({active})")}
+    lacking = [part for part in taken_apart(predict).aggregates.values() if _tokens(part.sql) not in known]
     if not lacking:
         return {}
-    titles = [
-        f"{_title(part)}{' ' * place}" for place, part in enumerate(lacking)
-    ]  # the spaces tell equal titles apart
+    titles = [_title(part) + " " * place for place, part in enumerate(lacking)]  # the spaces tell equal titles apart
     named = dict(zip(names.distinct_names(titles).values(), lacking, strict=True))
     conditions = [part.condition for part in lacking if part.condition]
     measures = {name: part.sql for name, part in named.items() if part.adds_up}
@@ -171,6 +164,12 @@ def _history(source: Declared, predict: str) -> dict[str, Any]:
         "measures": measures or {"events": "count(*)"},
         "statistics": {name: part.sql for name, part in named.items() if not part.adds_up},
     }
+
+
+def _tokens(sql: str) -> tuple[str, ...]:
+    """SQL in a form that is the same however it is spaced or capitalised, apart from its strings."""
+    tokens = tokenize(sql, "spark")
+    return tuple(repr(token.text) if token.token_type == TokenType.STRING else token.text.lower() for token in tokens)
 
 
 def _title(part: Aggregate) -> str:
@@ -185,17 +184,8 @@ def _title(part: Aggregate) -> str:
 
 def _rendered(name: str, question: Question, source: Declared, **more: Any) -> dict[str, str]:
     """The text of each file. Those that this question does not need are empty, which removes an earlier one."""
-    environment = Environment(
-        loader=PackageLoader(__package__, "models"),
-        variable_start_string="<<",
-        variable_end_string=">>",
-        block_start_string="<%",
-        block_end_string="%>",
-        trim_blocks=True,
-        keep_trailing_newline=True,
-        undefined=StrictUndefined,
-    )
-    environment.filters.update(text=generating._jinja_text, texts=_texts, pairs=_pairs, name=SPARK.name)
+    environment = generating.model_templates(PackageLoader(__package__, "models"))
+    environment.filters.update(texts=_texts, pairs=_pairs)
     context = {"name": name, "question": question, "source": source, **more}
     return {
         template.removesuffix(".jinja").replace("TASK", name): environment.get_template(template).render(context)
@@ -213,4 +203,4 @@ def _pairs(mapping: Mapping[str, str]) -> str:
 
 
 def _texts(values: Sequence[str]) -> str:
-    return ", ".join(map(generating._jinja_text, values))
+    return ", ".join(map(generating.jinja_text, values))

@@ -37,7 +37,7 @@ def plain_baselines(dataset: Dataset) -> dict[str, Baseline]:
 
 
 def by_activity(dataset: Dataset) -> dict[str, Baseline]:
-    """By recency and by frequency, each in the direction that did better just before the test."""
+    """Rankings by recency and by frequency, each in the direction that did better just before the test."""
     earlier, test = dataset.part("validation") or dataset.before_test, dataset.test_rows
     if RECENCY not in test.features or not earlier.rankable_lists():
         return {}
@@ -52,7 +52,7 @@ def by_activity(dataset: Dataset) -> dict[str, Baseline]:
 
 
 def longest_window(features: Collection[str], measure: str) -> tuple[Horizon, str] | None:
-    """Its length, and the feature's name. Users choose the windows."""
+    """The length of a measure's longest window, and the name of that feature. Users choose the windows."""
     matches = (re.fullmatch(rf"{measure}_(\d+[dwm])", name) for name in features)
     windows = [(Horizon.parse(match[1]), match[0]) for match in matches if match]
     return max(windows, key=lambda window: window[0].days, default=None)
@@ -67,7 +67,7 @@ def usual_sales(matrix: np.ndarray, features: tuple[str, ...], horizon: Horizon)
 
 
 def _per_horizon(total: np.ndarray, *, days: np.ndarray, horizon: Horizon) -> np.ndarray:
-    """Over at least one horizon, so that last week's first purchase is not taken for a weekly habit."""
+    """A total's rate per horizon. It counts at least one horizon, so that a first purchase is not taken for a habit."""
     return np.nan_to_num(total / np.maximum(days, horizon.days) * horizon.days).clip(min=0)
 
 

@@ -30,9 +30,16 @@ PART_NAMES = {"train": "training", "validation": "validation", "test": "test"}
 
 @dataclass(frozen=True)
 class Dataset:
-    """`train`, `validation` and `test` are pandas frames: the key, the stamp if there is one, the features and `label`.
+    """A task's rows, as `Task.dataset` returns them.
 
-    A date among the features is a number of days, as the models see it.
+    Each part is a pandas frame with the entity's key, `event_timestamp` if the task has dates, the features and
+    `label`. A category has the type `category`. A date is a number of days, as the models see it.
+
+    Examples:
+        >>> import lookback
+        >>> rows = lookback.Task.open("big_spender").dataset().train
+        >>> [rows.columns[0], rows.columns[1], rows.columns[-1]]
+        ['household_id', 'event_timestamp', 'label']
     """
 
     task: "Task"
@@ -50,14 +57,17 @@ class Dataset:
 
     @property
     def train(self) -> pd.DataFrame:
+        """The rows to learn from."""
         return self._frame(self.train_rows)
 
     @property
     def validation(self) -> pd.DataFrame:
+        """The rows to choose a model by. It is empty where the history is too short for it."""
         return self._frame(self.part("validation"))
 
     @property
     def test(self) -> pd.DataFrame:
+        """The rows to test the chosen model on, once."""
         return self._frame(self.test_rows)
 
     @cached_property
@@ -96,7 +106,7 @@ class Dataset:
                     f"In the rows to learn from, {yes} {words.many} {words.happened} and {no} did not. "
                     f"It takes at least {FEWEST_OF_AN_OUTCOME} of each. Load more {words.many}."
                 )
-        return Fold.each(rows, dealt_folds(rows.units, rows.labels, FOLDS, seed))
+        return Fold.cross_validation(rows, dealt_folds(rows.units, rows.labels, FOLDS, seed))
 
     @cached_property
     def is_amount(self) -> bool:
@@ -119,44 +129,45 @@ class Dataset:
         return [name for name in used if name.rpartition(":")[0] in static and name not in confirmed]
 
     def require_outcomes(self) -> None:
-        """That each part has something to tell apart."""
-        words, horizon = self.task.words, self.task.horizon
+        """Refuse a part whose labels are all the same, as nothing can be learned from it or tested on it."""
         for part, title in PART_NAMES.items():
             rows = self.part(part)
             dates = getattr(self.split, part, ())
-            if (self.split and not dates) or (
-                rows.labels.std() > 0 if rows.is_regression and len(rows) else rows.rankable_lists()
-            ):
+            is_unused = self.split is not None and not dates
+            if is_unused or _has_different_outcomes(rows):
                 continue
-            within = f" within {horizon}" if horizon else ""
-            if not len(rows):
-                cause, cure = (
-                    f"no {words.one} with a label is asked about",
-                    "Check `where`, and the input for holes and stray dates",
-                )
-            elif rows.is_regression:
-                cause, cure = f"every label is {rows.labels[0]:g}", "Check what is predicted"
-            elif rows.labels.all():
-                cause, cure = f"every {words.one} {words.happened}{within}", "Check what is predicted, and the horizon"
-            elif not rows.labels.any():
-                cause, cure = (
-                    f"no {words.one} {words.happened}{within}",
-                    "Check what is predicted, and look for missing data",
-                )
-            else:
-                cause, cure = f"either every {words.one} or none {words.happened}{within}", f"Load more {words.many}"
             span = " to ".join(dict.fromkeys(f"{date:%Y-%m-%d}" for date in (*dates[:1], *dates[-1:])))
             place = f"At the {title} dates ({span})" if dates else f"Among the {len(rows):,} {title} rows"
+            cause, cure = self._cause_and_cure(rows)
             raise LookbackError(f"{place}, {cause}. A model needs different outcomes to learn from. {cure}.")
+
+    def _cause_and_cure(self, rows: Rows) -> tuple[str, str]:
+        words, horizon = self.task.words, self.task.horizon
+        happened = f"{words.happened} within {horizon}" if horizon else words.happened
+        if not len(rows):
+            cure = "Check `where`, and the input for holes and stray dates"
+            return f"no {words.one} with a label is asked about", cure
+        if rows.is_regression:
+            return f"every label is {rows.labels[0]:g}", "Check what is predicted"
+        if rows.labels.all():
+            return f"every {words.one} {happened}", "Check what is predicted, and the horizon"
+        if not rows.labels.any():
+            return f"no {words.one} {happened}", "Check what is predicted, and look for missing data"
+        return f"either every {words.one} or none {happened}", f"Load more {words.many}"
 
     def _frame(self, rows: Rows) -> pd.DataFrame:
         columns = {self.task.view.entity: rows.entities} | ({STAMP: rows.stamps} if self.split else {})
         for name in rows.used:
             values = pd.Series(rows.column(name))
             if name in rows.categories:
-                values = values.map({code: value for value, code in self.encoding.codes[name].items()}).astype(
-                    "category"
-                )
+                categories = {code: value for value, code in self.encoding.codes[name].items()}
+                values = values.map(categories).astype("category")
             own_name = name.replace(":", "__")  # LightGBM refuses a name with a colon
             columns[f"{own_name}_" if own_name == "label" else own_name] = values
         return pd.DataFrame(columns | {"label": rows.labels})
+
+
+def _has_different_outcomes(rows: Rows) -> bool:
+    if rows.is_regression and len(rows):
+        return bool(rows.labels.std() > 0)
+    return bool(rows.rankable_lists())

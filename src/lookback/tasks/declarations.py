@@ -1,13 +1,13 @@
 """What a source's dbt models declare, read from their text, since a question may be asked before any build."""
 
 import difflib
-import re
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 import sqlglot
-from jinja2 import Environment, TemplateSyntaxError, nodes
+from jinja2 import Environment, StrictUndefined, TemplateError, TemplateSyntaxError, nodes
+from jinja2.sandbox import SandboxedEnvironment
 from sqlglot.errors import SqlglotError
 
 from lookback.errors import LookbackError, listed
@@ -15,6 +15,13 @@ from lookback.loading import names
 from lookback.workspace import Workspace
 
 POSITIONAL = ("events", "entity", "time", "grain", "windows", "measures")
+# Stand-ins that are enough to render a plain staging model.
+DBT_FUNCTIONS = {
+    "config": lambda **_: "",
+    "loaded": lambda *_: True,
+    "ref": lambda *_: "relation",
+    "source": lambda *_: "relation",
+}
 
 
 @dataclass(frozen=True)
@@ -101,14 +108,14 @@ def _values(call: nodes.Call) -> dict[str, Any]:
 
 
 def _columns(workspace: Workspace, model: str) -> list[str] | None:
+    """The columns that a model selects, or None if only dbt can tell them."""
     file = model_file(workspace, model)
-    text = file.read_text(encoding="utf-8") if file else ""
-    text = re.sub(r"(?s)\{#.*?#\}|\{\{\s*config\(.*?\)\s*\}\}", "", text)
-    text = re.sub(r"\{\{\s*(ref|source)\([^()]*\)\s*\}\}", "relation", text)
-    if not text or "{{" in text or "{%" in text:
+    if file is None:
         return None
     try:
-        columns = [name.lower() for name in getattr(sqlglot.parse_one(text, "spark"), "named_selects", ["*"])]
-    except SqlglotError:
+        template = SandboxedEnvironment(undefined=StrictUndefined).from_string(file.read_text(encoding="utf-8"))
+        query = sqlglot.parse_one(template.render(DBT_FUNCTIONS), "spark")
+    except (TemplateError, TypeError, SqlglotError):
         return None
+    columns = [name.lower() for name in getattr(query, "named_selects", ["*"])]
     return None if "*" in columns else columns

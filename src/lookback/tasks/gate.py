@@ -139,9 +139,10 @@ def _compared(evaluation: Evaluation, rivals: Mapping[str, str], tolerance: Tole
             is_worse = is_behind and (is_far or evaluation.mae_behind[name].high < 0)
             yield Comparison(title, "mean absolute error", own.mae, theirs.mae, count, bool(is_worse))
         else:
-            aucs = (evaluation.rankings[scorer].roc_auc.value for scorer in (MODEL, name))
+            own_auc, their_auc = evaluation.rankings[MODEL].roc_auc, evaluation.rankings[name].roc_auc
             lead = evaluation.rankings[name].roc_auc_behind
-            yield Comparison(title, "AUC", next(aucs), next(aucs), count, lead.high < 0 or lead.value < -tolerance.auc)
+            is_worse = lead.high < 0 or lead.value < -tolerance.auc
+            yield Comparison(title, "AUC", own_auc.value, their_auc.value, count, is_worse)
 
 
 def _can_score(workspace: Workspace, model: SavedModel) -> bool:

@@ -95,16 +95,21 @@ class Labels:
     @property
     def as_predicate(self) -> str:
         """What the flag of a call of `forward_labels` means, as `lookback ask` would spell it."""
-        if (active := self.node["config"]["meta"].get("labels", {}).get("active")) is None:
-            return f"{'1 - ' if self.is_reversed else ''}{self.node['name']}.{self.columns[OUTCOME]}"
-        return f"{'count(*)' if active == 'true' else f'count_if({active})'} {'=' if self.is_reversed else '>'} 0"
+        active = self.node["config"]["meta"].get("labels", {}).get("active")
+        if active is None:
+            flag = f"{self.node['name']}.{self.columns[OUTCOME]}"
+            return f"1 - {flag}" if self.is_reversed else flag
+        count = "count(*)" if active == "true" else f"count_if({active})"
+        return f"{count} = 0" if self.is_reversed else f"{count} > 0"
 
     def read(self, stamps: Sequence[datetime] | None = None) -> pd.DataFrame:
         """The key, the stamp and the columns of the rows that have a label: all, or those at some stamps."""
         with self._reader() as reader:
             query = self._query(reader, stamps)
             if self.share < 1:
-                query += f" and md5({reader.dialect.name(self.key)}) < '{int(self.share * 16**8):08x}'"
+                # Hashes are spread evenly, so that share of the entities has one that starts below this.
+                last_prefix = f"{int(self.share * 16**8):08x}"
+                query += f" and md5({reader.dialect.name(self.key)}) < '{last_prefix}'"
             frame = reader.table(query).rename_columns([self.key, STAMP, *self.columns]).to_pandas()
         frame[STAMP] = pd.to_datetime(frame[STAMP], utc=True)
         return frame.assign(**{OUTCOME: 1 - frame[OUTCOME]}) if self.is_reversed else frame

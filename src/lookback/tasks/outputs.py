@@ -26,11 +26,21 @@ from lookback.wording import describe
 
 @dataclass(frozen=True)
 class Trained:
-    model: SavedModel  # as it was saved
+    """The result of `Task.train`.
+
+    Attributes:
+        model: The model, as it was saved.
+        metrics: All that `metrics.json` holds. `metrics["test"]` has the figures of the test rows.
+        report: The path of the HTML report.
+        summary: What `lookback train` prints.
+        in_use: Whether the model passed the gate and now gives the scores. If not, it is kept as a candidate.
+    """
+
+    model: SavedModel
     metrics: dict[str, Any]
     report: Path
     summary: str
-    in_use: bool  # or else it is a candidate
+    in_use: bool
 
 
 def publish(
@@ -44,7 +54,8 @@ def publish(
 ) -> Trained:
     """`deployed` is the model to save. A study adds its own `metrics` and `tables`."""
     dataset, task = run.dataset, run.dataset.task
-    wordings, record = describe(dataset.rows.features, run.headers), run.metrics | dict(metrics or {})
+    wordings = describe(dataset.rows.features, run.headers)
+    record = run.metrics | dict(metrics or {})
     all_tables = exhibits.tables(run, wordings) | dict(tables or {})
     gaps = holes(task.view.activity) if task.horizon and task.view.table.on_grid else []
     report = Report(record, all_tables, exhibits.figures(run, all_tables, gaps))
@@ -58,7 +69,9 @@ def publish(
     change = change_of_question(task.workspace, task.name, task.definition)
     rules = {name: rule.title for name, rule in run.baselines.items()}
     verdict = gate.judge(task.workspace, model.card, run.evaluation, rules, is_new_question=bool(change))
-    record["gate"], change = verdict.record(), change if verdict.passed else None
+    record["gate"] = verdict.record()
+    if not verdict.passed:
+        change = None  # the model in use still answers the earlier question
     context = {"run": run, "task": task, "words": task.words, "data": record["data"], "today": today}
     context["meanings"] = descriptions.of_features(task.workspace, task.view.name, dataset.rows.used)
     with publishing(task.workspace, task.name, model, dataset.known, verdict) as (folder, page):

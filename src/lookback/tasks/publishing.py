@@ -18,7 +18,7 @@ from lookback.tasks import tracking
 from lookback.tasks.gate import Verdict
 from lookback.workspace import Workspace
 
-ROWS_OF_A_REFERENCE = 20_000
+ROWS_PER_REFERENCE = 20_000
 PARTS_OF_A_QUESTION = {
     "source": "the source",
     "predict": "the label",
@@ -41,7 +41,7 @@ def publishing(
     """
     kept = Samples(test=verdict.predictions if verdict else None)
     if model and learned_from:
-        some = learned_from.about(ROWS_OF_A_REFERENCE).matrix
+        some = learned_from.about(ROWS_PER_REFERENCE).matrix
         model = replace(model, reference=Reference.of(some, model.predict(some)[model.score_name]))
         model = model.with_card(code={view: learned_from.code.get(view, "") for view in model.card.views})
         kept = replace(kept, probes=samples.probes_of(learned_from, model.card.entity))

@@ -84,7 +84,8 @@ def given_rows(task: Task) -> pd.DataFrame:
     rows, key = task.labels.read(), task.view.entity
     if rows.empty or rows[STAMP].isna().any():
         raise LookbackError(f"{task.name} has {'no row with a label' if rows.empty else f'rows without an {STAMP}'}.")
-    if (repeated := rows.duplicated([key, STAMP])).any():
+    repeated = rows.duplicated([key, STAMP])
+    if repeated.any():
         entity, stamp = rows.loc[repeated, [key, STAMP]].iloc[0]
         raise LookbackError(f"{task.name} has several labels for {key} {entity} at {stamp:%Y-%m-%d %H:%M}. Keep one.")
     return rows

@@ -88,8 +88,12 @@ class Run:
         held = [(fold.validation, scores) for fold, scores in zip(folds, candidate.scores, strict=True)]
         if train.is_regression:
             errors = [metrics.amount_quality(rows.labels, scores) for rows, scores in held]
-            by_fold = {"mae": [error.mae for error in errors], "rmse": [error.rmse for error in errors]}
-            figures, by_fold["loss"] = {}, [metrics.loss(rows.labels, scores) for rows, scores in held]
+            figures = {}
+            by_fold = {
+                "mae": [error.mae for error in errors],
+                "rmse": [error.rmse for error in errors],
+                "loss": [metrics.loss(rows.labels, scores) for rows, scores in held],
+            }
         else:
             figures = {"train_roc_auc": metrics.mean_auc(train, candidate.models[0](train.matrix))}
             by_fold = {

@@ -30,13 +30,9 @@ Pick = Callable[[list[datetime]], list[datetime]]
 
 @dataclass(frozen=True)
 class Task:
-    """A question that `lookback ask` wrote, or any dbt model of labels with `meta.task`.
+    """A prediction question: one that `lookback ask` wrote, or any dbt model of labels with `meta.task`.
 
-    Examples
-    --------
-    >>> task = lookback.Task.open("big_order")
-    >>> task.dataset().train.head()
-    >>> task.train(RandomForestClassifier(min_samples_leaf=20)).metrics["test"]["roc_auc"]
+    Make one with `Task.open`. Then take its rows with `dataset`, or train a model for it with `train`.
     """
 
     workspace: Workspace
@@ -53,12 +49,18 @@ class Task:
     def open(cls, name: str, workspace: Workspace | None = None) -> "Task":
         """Open a task that has been built.
 
-        Parameters
-        ----------
-        name : str
-            As given to `lookback ask`.
-        workspace : Workspace, optional
-            By default, the one that holds the current folder.
+        Args:
+            name: The task's name, as given to `lookback ask`.
+            workspace: By default, the workspace that holds the current folder.
+
+        Raises:
+            LookbackError: If there is no such task, or it has changed since the last `lookback build`.
+
+        Examples:
+            >>> import lookback
+            >>> task = lookback.Task.open("big_spender")
+            >>> print(task.horizon)
+            4 weeks
         """
         workspace = workspace or Workspace.find()
         if checked_name(name) not in (known := declared_tasks(workspace)):
@@ -81,17 +83,19 @@ class Task:
         return cls(workspace, name, question, views, labels, words, links=links)
 
     def dataset(self, test_from: date | str | None = None) -> "Dataset":
-        """The task's rows, with each one's features as they stood at its stamp.
+        """The task's rows: each entity at each reference date, with its features as they stood then and its label.
 
-        Parameters
-        ----------
-        test_from : date or str, optional
-            The first day of the test. By default the latest dates with known outcomes are the test.
+        Args:
+            test_from: The first day of the test. By default the test is the latest dates with known outcomes.
 
-        Returns
-        -------
-        Dataset
-            Its `train`, `validation` and `test` are pandas frames with a `label` column.
+        Returns:
+            The rows, split into training, validation and test by time, or by entity if the task has no dates.
+
+        Examples:
+            >>> import lookback
+            >>> dataset = lookback.Task.open("big_spender").dataset(test_from="2017-11-01")
+            >>> dataset.train["event_timestamp"].max() < dataset.test["event_timestamp"].min()
+            True
         """
         from lookback.tasks import retrieval
 
@@ -100,21 +104,25 @@ class Task:
         return retrieval.dataset(self, test_from=self.midnight(test_from))
 
     def train(self, *learners: Any, **options: Any) -> "Trained":
-        """Take learners through the protocol of `training/task.py`, write the report and save the model.
+        """Choose a model on the validation rows, test it once, write its report and save it.
 
-        Parameters
-        ----------
-        *learners : estimator or str
-            Unfitted scikit-learn, LightGBM or XGBoost estimators, or names as for `--learner`. Validation chooses among
-            them and their average. By default they are LightGBM and a linear model.
-        **options
-            `test_from`, `backtest`, `cost`, `value`, `success_rate`, `without`, `confirm`, `distributed` and
-            `seed`, as for `lookback train`.
+        This is what `lookback train` does. The protocol is the workspace's own `training/task.py`.
 
-        Returns
-        -------
-        Trained
-            With the `metrics`, the saved `model`, whether that is `in_use`, the path of the `report` and a `summary`.
+        Args:
+            *learners: Unfitted scikit-learn, LightGBM or XGBoost estimators, or names as for `--learner`. Validation
+                chooses among them and their average. By default they are LightGBM and a linear model.
+            **options: Any of `test_from`, `backtest`, `cost`, `value`, `success_rate`, `without`, `confirm`,
+                `distributed` and `seed`. They are the options of `lookback train`.
+
+        Returns:
+            The saved model, its figures and the path of its report.
+
+        Examples:
+            >>> import lookback
+            >>> from sklearn.linear_model import LogisticRegression
+            >>> trained = lookback.Task.open("big_spender").train(LogisticRegression(C=0.1, max_iter=1000), seed=1)
+            >>> trained.metrics["test"]["roc_auc"] > 0.85
+            True
         """
         return scripts.load(self.workspace, "task")["train"](self, learners, **options)
 

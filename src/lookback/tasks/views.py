@@ -139,7 +139,8 @@ def open_views(
     holders = []
     for link in links.values():
         holder, _, feature = link.rpartition(":")
-        holders.append(view := View.open(workspace, store, holder) if holder else own)
+        view = View.open(workspace, store, holder) if holder else own
+        holders.append(view)
         if view.table.features.get(feature) not in KINDS_OF_KEYS or not is_same_entity(own.entity, view.entity):
             raise LookbackError(f"{link} is no text or number of a {own.entity}, so it cannot hold a related key.")
     for other in (*views, *holders):

@@ -16,11 +16,30 @@ KEPT = "__files"  # ends the name of the link to a feature table's files, as the
 
 @dataclass(frozen=True)
 class Workspace:
+    """The folder that `lookback init` made. Pass one to work on a workspace from outside it.
+
+    Attributes:
+        root: The folder, as an absolute path.
+    """
+
     root: Path
 
     @classmethod
     def find(cls, start: Path | None = None) -> "Workspace":
-        """The workspace that holds `start`, by default the current folder."""
+        """The workspace that holds a folder.
+
+        Args:
+            start: The workspace's own folder or any folder inside it. By default, the current folder.
+
+        Raises:
+            LookbackError: If the folder is in no workspace.
+
+        Examples:
+            >>> from pathlib import Path
+            >>> from lookback.workspace import Workspace
+            >>> Workspace.find(Path("dbt_project/models")).root == Path.cwd()
+            True
+        """
         here = (start or Path.cwd()).resolve()
         for folder in (here, *here.parents):
             if (folder / "dbt_project" / "dbt_project.yml").is_file() and (folder / "feature_repo").is_dir():
@@ -115,7 +134,8 @@ class Workspace:
 
     def settings(self, file: str) -> dict[str, Any]:
         """From a YAML file at the top of the workspace, where ${NAME} is an environment variable."""
-        if not (path := self.root / file).exists():
+        path = self.root / file
+        if not path.exists():
             return {}
         import yaml
 

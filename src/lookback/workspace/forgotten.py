@@ -36,7 +36,8 @@ class Forgotten:
 
     @classmethod
     def read(cls, workspace: Workspace) -> "Forgotten":
-        if not (path := workspace.forgotten).exists():
+        path = workspace.forgotten
+        if not path.exists():
             return cls(path, secrets.token_hex(16))
         import pyarrow.parquet as pq
 

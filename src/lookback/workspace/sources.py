@@ -115,8 +115,8 @@ def complete_datasets(workspace: Workspace) -> dict[str, str | None]:
     return {
         name: tables[0].study
         for name, tables in datasets.items()
-        if any(each.name in present for each in tables)
-        and all(each.optional or each.name in present for each in tables)
+        if any(table.name in present for table in tables)
+        and all(table.optional or table.name in present for table in tables)
     }
 
 

@@ -1,6 +1,5 @@
 """The SQL of `derived` columns: what is allowed, and where DuckDB gives the same value as Spark."""
 
-import re
 from collections.abc import Mapping
 from enum import Enum, auto
 
@@ -11,7 +10,8 @@ from sqlglot.errors import SqlglotError
 from lookback.errors import LookbackError
 
 OTHER_ROWS = (exp.Window, exp.AggFunc, exp.Query, exp.UDTF, exp.Explode)
-UNREPEATABLE = re.compile(r"(?i)\b(current_(date|time|timestamp)\b|(now|curdate|rand|randn|random|uuid|shuffle)\s*\()")
+CLOCK = (exp.CurrentDate, exp.CurrentTime, exp.CurrentTimestamp, exp.Localtimestamp)
+CHANCE = (exp.Rand, exp.Randn, exp.Randstr, exp.Shuffle, exp.Uniform, exp.Uuid)
 
 
 def checked(name: str, sql: str) -> str:
@@ -40,8 +40,10 @@ def checked(name: str, sql: str) -> str:
 
 def is_repeatable(expression: exp.Expr) -> bool:
     """Whether it is free of the clock and of chance."""
-    without_text = expression.transform(lambda node: exp.null() if node.is_string else node)
-    return not UNREPEATABLE.search(without_text.sql("spark"))
+    # sqlglot has no class for now(), and takes current_time without brackets for a column.
+    calls = {call.name.lower() for call in expression.find_all(exp.Anonymous)}
+    columns = {column.name.lower() for column in expression.find_all(exp.Column)}
+    return not (expression.find(*CLOCK, *CHANCE) or "now" in calls or "current_time" in columns)
 
 
 class Kind(Enum):
@@ -96,7 +98,8 @@ def _kind_of_literal(node: exp.Literal) -> Kind:
         return _required(Kind.TEXT if node.name.isprintable() and "\\" not in node.name else None)
     if "e" in node.name.lower():
         return Kind.DOUBLE
-    return _required(None if len(node.name) > 15 else Kind.INTEGER if node.is_int else Kind.FRACTION)
+    kind = Kind.INTEGER if node.is_int else Kind.FRACTION
+    return _required(kind if len(node.name) <= 15 else None)  # a double holds 15 digits exactly
 
 
 def _kind_of_call(node: exp.Expr, operands: list[Kind]) -> Kind:

@@ -1,6 +1,5 @@
 """What macros can ask of Python, as `adapter.lookback`."""
 
-import re
 from collections.abc import Mapping
 from contextlib import suppress
 from pathlib import Path
@@ -12,8 +11,6 @@ from lookback.errors import LookbackError
 from lookback.warehouse.totals import building, stored
 from lookback.warehouse.totals.building import Build, Macro, Macros
 from lookback.workspace import KEPT, Workspace, generations
-
-COMMENTS = re.compile(r"--[^\n]*|/\*.*?\*/", re.DOTALL)
 
 # The last call of a feature macro in each model. dbt compiles and builds a model in one process.
 _declarations: dict[str, tuple[str, dict[str, Any]]] = {}
@@ -56,7 +53,7 @@ class Extension:
         own = opening
         for ephemeral in model.get("extra_ctes", []):
             own = own.replace(ephemeral["sql"], "")
-        if not found or not re.fullmatch(r"\s*with[\s,]*", COMMENTS.sub("", f"{own}\n{ending}")):
+        if not found or not _is_only_with(f"{own}\n{ending}"):
             return None
         persist_docs = model["config"].get("persist_docs") or {}
         documentation = [persist_docs, model["description"], repr(model["columns"])]
@@ -98,3 +95,15 @@ class Extension:
             with suppress(LookbackError):
                 return Workspace.find(Path(folder))
         return None
+
+
+def _is_only_with(sql: str) -> bool:
+    """Whether what is left around the macro's steps is `with`, commas and comments, and so no SQL of the user's."""
+    from sqlglot import TokenType, tokenize
+    from sqlglot.errors import TokenError
+
+    try:
+        tokens = tokenize(sql, "spark")
+    except TokenError:
+        return False
+    return [token.token_type for token in tokens if token.token_type != TokenType.COMMA] == [TokenType.WITH]
