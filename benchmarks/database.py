@@ -9,9 +9,9 @@ from sqlalchemy import create_engine, text
 
 from benchmarks.measuring import HEADING, Comparison, Outcome, measure, timed
 from benchmarks.workspaces import lookback, temporary_workspace
-from lookback.files import scratch
-from lookback.sql import duckdb_files
+from lookback.warehouse.sql import duckdb_files
 from lookback.workspace import Workspace, sources
+from lookback.workspace.files import scratch
 
 TABLE = "lookback_benchmark"
 COLUMNS = ("--entity", "customer_id", "--time", "ordered_at", "--amount", "total", "--quantity", "quantity")

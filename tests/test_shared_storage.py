@@ -6,8 +6,8 @@ import stat
 
 import pytest
 
-from lookback import duck, files
-from lookback.workspace import Workspace
+from lookback.warehouse import duck
+from lookback.workspace import Workspace, files
 
 
 def test_locks_are_taken_as_nfs_takes_them(tmp_path, monkeypatch):

@@ -6,8 +6,9 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from lookback.loading import raw, storing
-from lookback.loading.columns import Spelling
+from lookback.loading import raw
+from lookback.loading.storage import storing
+from lookback.loading.values.columns import Spelling
 from lookback.warehouse import completeness
 from lookback.workspace import generations, scaffold
 

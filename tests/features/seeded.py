@@ -8,9 +8,9 @@ from decimal import Decimal
 import pytest
 
 from features.oracle import Event
-from lookback import duck
 from lookback.store import computed
 from lookback.store.readers import FileReader
+from lookback.warehouse import duck
 from lookback.warehouse.totals import stored
 
 KINDS = {"a": "A", "odd": "it's \\ ${env:HOME} %s; --"}

@@ -16,9 +16,11 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from lookback.errors import LookbackError
-from lookback.loading import columns, decimals, instants, reading, where, where_sql
-from lookback.loading.columns import Spelling
-from lookback.sql import DUCKDB, SPARK
+from lookback.loading import where, where_sql
+from lookback.loading.formats import reading
+from lookback.loading.values import columns, decimals, instants
+from lookback.loading.values.columns import Spelling
+from lookback.warehouse.sql import DUCKDB, SPARK
 
 quick = settings(max_examples=40)
 

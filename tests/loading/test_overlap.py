@@ -12,9 +12,10 @@ from hypothesis import strategies as st
 
 from lookback import engine
 from lookback.errors import LookbackError
-from lookback.loading import add, append, overlap
-from lookback.loading.columns import Spelling
+from lookback.loading import add, append
 from lookback.loading.events import Events
+from lookback.loading.storage import overlap
+from lookback.loading.values.columns import Spelling
 from lookback.workspace import scaffold
 
 

@@ -11,9 +11,9 @@ import pytest
 
 from lookback.errors import LookbackError
 from lookback.loading import names, raw
-from lookback.loading.columns import Spelling
 from lookback.loading.events import parse_arithmetic
-from lookback.loading.unusable import LATEST
+from lookback.loading.storage.unusable import LATEST
+from lookback.loading.values.columns import Spelling
 
 CLEAN = "who,at,amount,kind\n007,2020-01-13,1234.5,café\n17850,2020-02-03,-2,\n,2020-02-04,0.25,NA\n"
 ROWS = [

@@ -17,12 +17,13 @@ import pandas as pd
 import pyarrow.parquet as pq
 import pytest
 
-from lookback import engine, files
-from lookback.loading import add, append, overlap, storing, unusable
-from lookback.loading.columns import Spelling
+from lookback import engine
+from lookback.loading import add, append
 from lookback.loading.events import Events
+from lookback.loading.storage import overlap, storing, unusable
+from lookback.loading.values.columns import Spelling
 from lookback.warehouse import completeness
-from lookback.workspace import generations, raw_changes, raw_manifest, scaffold, sources
+from lookback.workspace import files, generations, raw_changes, raw_manifest, scaffold, sources
 
 START = datetime(2020, 1, 1, tzinfo=UTC)
 

@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 
 from lookback.errors import LookbackError
 from lookback.modelling.splits import Horizon, month_ends, split_by_time
-from lookback.periods import Grain
+from lookback.warehouse.periods import Grain
 
 FREQUENCIES = {Grain.DAY: "D", Grain.WEEK: "W-SUN", Grain.MONTH: "MS"}
 

@@ -14,11 +14,11 @@ from lookback import engine
 from lookback.errors import LookbackError
 from lookback.modelling.saved import SavedModel
 from lookback.modelling.splits import Horizon, month_ends
-from lookback.periods import Grain
 from lookback.reports.holes import observed
 from lookback.tasks import retrieval
 from lookback.tasks.outputs import publish
 from lookback.warehouse import dbt
+from lookback.warehouse.periods import Grain
 
 IN_PROCESS = ("propensity", "--on", "shop", "--learner", "lightgbm", "--learner", "linear")
 

@@ -10,8 +10,8 @@ from pyspark.sql import SparkSession
 from lookback.audit.findings import Finding, Verdict
 from lookback.audit.rebuilds import Cut, Model, differ, some_stamps
 from lookback.errors import listed
-from lookback.sql import SPARK
 from lookback.store.definitions import MONTH_COLUMN
+from lookback.warehouse.sql import SPARK
 
 WHOLE_ROW = "(whole row)"
 SPREAD_STAMPS = 24

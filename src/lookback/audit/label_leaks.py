@@ -12,9 +12,9 @@ from pyspark.sql import SparkSession
 from lookback.audit.findings import Finding, Verdict
 from lookback.audit.rebuilds import Cut, Model, differ, some_stamps
 from lookback.modelling.splits import Horizon
-from lookback.sql import SPARK
 from lookback.store.definitions import MONTH_COLUMN
 from lookback.store.packing import micros
+from lookback.warehouse.sql import SPARK
 
 SPREAD_STAMPS = 4
 SOUND, TOO_FAR, UNFINISHED = "sound", "looks beyond its horizon", "known before its horizon is over"

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from lookback import duck, engine
+from lookback import engine
 from lookback.audit.findings import Finding, Verdict
 from lookback.errors import LookbackError
 from lookback.modelling import metrics, versions
@@ -13,12 +13,13 @@ from lookback.modelling.card import Card
 from lookback.modelling.encoding import STAMP
 from lookback.modelling.ranking import Ranking
 from lookback.modelling.saved import SavedModel
-from lookback.sql import DUCKDB, duckdb_path
 from lookback.studies import churn, propensity
 from lookback.tasks.labels import OUTCOME
 from lookback.tasks.publishing import differences
 from lookback.tasks.task import Task
 from lookback.tasks.views import ENDING
+from lookback.warehouse import duck
+from lookback.warehouse.sql import DUCKDB, duckdb_path
 from lookback.workspace import Workspace
 
 LISTS, ROWS_PER_LIST = 26, 20_000

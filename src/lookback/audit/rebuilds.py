@@ -13,10 +13,10 @@ from pyspark.sql import SparkSession
 
 from lookback.audit.table_names import named_tables
 from lookback.errors import LookbackError
-from lookback.sql import SPARK
 from lookback.store import computed, lineage
 from lookback.store.packing import EPOCH, micros
 from lookback.warehouse import dbt
+from lookback.warehouse.sql import SPARK
 from lookback.warehouse.totals import stored
 from lookback.workspace import Workspace, sources
 

@@ -9,12 +9,12 @@ from lookback.audit import agreement, drift, leakage
 from lookback.audit.findings import Finding, Verdict
 from lookback.audit.scope import Scope
 from lookback.errors import LookbackError, plural
-from lookback.files import locked
 from lookback.progress import step
 from lookback.reports.page import Report
 from lookback.store.repo import open_store
 from lookback.tasks.publishing import publishing
 from lookback.workspace import Workspace
+from lookback.workspace.files import locked
 
 CHECKS = ("leakage", "online", "drift")
 COUNTED_AS = {Verdict.OK: "passed", Verdict.NOTICE: "notices", Verdict.FAULT: "failed", Verdict.SKIPPED: "skipped"}

@@ -5,20 +5,20 @@ from typing import Any
 
 from feast import FeatureStore
 
-from lookback import duck, engine
+from lookback import engine
 from lookback.audit.history import FIGURES
 from lookback.errors import LookbackError
 from lookback.modelling import versions
 from lookback.modelling.saved import SavedModel
 from lookback.scoring.meaning import require_same_features
-from lookback.sql import DUCKDB, duckdb_files
 from lookback.store import computed, queries
 from lookback.store.online import LookbackOnlineStore
 from lookback.store.readers import column, fastest_reader, local_place, totals_of
 from lookback.store.repo import open_store
 from lookback.tasks.catalogue import declared_tasks
 from lookback.tasks.task import Task
-from lookback.warehouse import building, completeness
+from lookback.warehouse import building, completeness, duck
+from lookback.warehouse.sql import DUCKDB, duckdb_files
 from lookback.workspace import Workspace, raw_manifest, shipped, sources
 from lookback.workspace.forgotten import Forgotten
 

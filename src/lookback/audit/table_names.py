@@ -9,7 +9,7 @@ import jinja2
 import sqlglot
 from sqlglot.tokens import Token, TokenType
 
-from lookback.sql import SPARK
+from lookback.warehouse.sql import SPARK
 
 PLACEHOLDER = " ? "  # for a Jinja expression, such as a ref()
 ENDS_OF_FROM = {

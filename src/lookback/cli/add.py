@@ -19,8 +19,8 @@ from lookback.cli.file_options import (
     column_names,
 )
 from lookback.errors import LookbackError
-from lookback.periods import Grain
 from lookback.progress import console
+from lookback.warehouse.periods import Grain
 from lookback.workspace import Workspace
 
 if TYPE_CHECKING:
@@ -142,10 +142,11 @@ def add(
 ) -> None:
     """Load your own events or entities, and write a short dbt model of their features for you to edit."""
     from lookback.loading import add as adding
-    from lookback.loading import feeds, overlap
+    from lookback.loading import feeds
     from lookback.loading import static as static_sources
-    from lookback.loading.columns import Spelling
     from lookback.loading.events import Events
+    from lookback.loading.storage import overlap
+    from lookback.loading.values.columns import Spelling
     from lookback.warehouse import completeness
 
     workspace = Workspace.find()

@@ -49,8 +49,9 @@ def load(
     columns: ColumnsOption = None,
 ) -> None:
     """Load a dataset that a study knows, as its publisher ships it, or more rows of your own."""
-    from lookback.loading import append, datasets, fetching, overlap, refresh
-    from lookback.loading.columns import Spelling
+    from lookback.loading import append, datasets, fetching, refresh
+    from lookback.loading.storage import overlap
+    from lookback.loading.values.columns import Spelling
     from lookback.warehouse import completeness
 
     workspace = Workspace.find()

@@ -22,8 +22,8 @@ def complete(
 ) -> None:
     """Say how far one source is complete. That holds for later builds, until newer rows pass the date."""
     from lookback import engine
-    from lookback.files import locked
     from lookback.warehouse import completeness
+    from lookback.workspace.files import locked
 
     if bool(before) == auto:
         raise LookbackError("Pass either --before DATE or --auto.")

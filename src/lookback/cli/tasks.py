@@ -57,7 +57,7 @@ def ask(
     replace: Annotated[bool, Option("--replace", help="Replace the task of this name.")] = False,
 ) -> None:
     """Ask a question of a source, and write it as a short dbt model for you to edit."""
-    from lookback.loading.columns import Spelling
+    from lookback.loading.values.columns import Spelling
     from lookback.tasks import asking
     from lookback.tasks.catalogue import HISTORY
     from lookback.tasks.question import Question

@@ -10,10 +10,10 @@ from typing import Any
 
 from lookback.engine import hive
 from lookback.engine.settings import Address
-from lookback.files import replacing
-from lookback.sql import SPARK, spark_path
 from lookback.warehouse import completeness
+from lookback.warehouse.sql import SPARK, spark_path
 from lookback.workspace import Workspace, raw_manifest, shipped, sources
+from lookback.workspace.files import replacing
 from lookback.workspace.forgotten import Forgotten
 
 RAW_SCHEMA = "raw"

@@ -18,9 +18,9 @@ import psutil
 from lookback.engine import catalog, java, recovery, settings
 from lookback.engine.settings import Address
 from lookback.errors import LookbackError
-from lookback.files import locked, write_private
 from lookback.progress import step
 from lookback.workspace import Workspace
+from lookback.workspace.files import locked, write_private
 
 START_SECONDS = 180
 STOP_SECONDS = 30

@@ -9,7 +9,7 @@ from lookback.engine import java
 from lookback.engine.catalog import statements
 from lookback.engine.settings import Address
 from lookback.errors import LookbackError
-from lookback.sql import DUCKDB, SPARK
+from lookback.warehouse.sql import DUCKDB, SPARK
 from lookback.workspace import DRAFT, PREVIOUS, Workspace
 
 DAMAGED = "metastore_damaged"

@@ -6,7 +6,7 @@ from urllib.parse import urlparse
 
 from lookback.engine import process, settings
 from lookback.errors import LookbackError
-from lookback.sql import SPARK
+from lookback.warehouse.sql import SPARK
 from lookback.workspace import Workspace
 
 if TYPE_CHECKING:

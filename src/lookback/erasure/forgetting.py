@@ -4,17 +4,18 @@ from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from lookback import duck
 from lookback.erasure import leftovers, raw_tables
 from lookback.erasure.keys import Keys
 from lookback.erasure.outputs import erase_from_lists, erase_from_outputs
 from lookback.errors import LookbackError, listed, plural
-from lookback.files import locked, scratch
-from lookback.loading import columns, names, packing, raw
-from lookback.loading.columns import Spelling
+from lookback.loading import names, raw
+from lookback.loading.formats import packing
+from lookback.loading.values import columns
+from lookback.loading.values.columns import Spelling
 from lookback.progress import step
-from lookback.warehouse import building, dbt
+from lookback.warehouse import building, dbt, duck
 from lookback.workspace import Workspace, sources
+from lookback.workspace.files import locked, scratch
 from lookback.workspace.forgotten import Forgotten
 
 

@@ -6,21 +6,21 @@ from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from pathlib import Path
 
-from lookback import duck, engine
+from lookback import engine
 from lookback.engine.settings import SCRATCH as SCRATCH_SCHEMA
 from lookback.errors import LookbackError
-from lookback.files import SCRATCH, clear_scratch, locked
-from lookback.loading import exclusion
+from lookback.loading.storage import exclusion
 from lookback.modelling import migration, versions
 from lookback.modelling.encoding import STAMP
 from lookback.modelling.saved import FILE, SavedModel, read_card
-from lookback.sql import duckdb_files
 from lookback.store.folders import WRITES_UNDER_WAY
 from lookback.store.online import LookbackOnlineStore
 from lookback.store.repo import open_store
-from lookback.warehouse import dbt
+from lookback.warehouse import dbt, duck
+from lookback.warehouse.sql import duckdb_files
 from lookback.warehouse.totals.stored import SUFFIX
 from lookback.workspace import KEPT, Workspace, generations
+from lookback.workspace.files import SCRATCH, clear_scratch, locked
 from lookback.workspace.forgotten import GENERIC_NAMES, Forgotten, bare
 
 

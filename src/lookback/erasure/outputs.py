@@ -9,11 +9,11 @@ from pathlib import Path
 
 import duckdb
 
-from lookback import duck
-from lookback.files import replacing
-from lookback.loading import exclusion
-from lookback.sql import duckdb_files
+from lookback.loading.storage import exclusion
+from lookback.warehouse import duck
+from lookback.warehouse.sql import duckdb_files
 from lookback.workspace import Workspace
+from lookback.workspace.files import replacing
 from lookback.workspace.forgotten import Forgotten, bare
 
 # A report with this table shows single entities as examples, on its page and in its figures.

@@ -4,13 +4,14 @@ from pathlib import Path
 
 from duckdb import DuckDBPyConnection
 
-from lookback import duck
 from lookback.errors import LookbackError
-from lookback.files import scratch
-from lookback.loading import exclusion, joins, storing
-from lookback.loading.stored import Stored
-from lookback.sql import DUCKDB, duckdb_files
+from lookback.loading import joins
+from lookback.loading.storage import exclusion, storing
+from lookback.loading.storage.stored import Stored
+from lookback.warehouse import duck
+from lookback.warehouse.sql import DUCKDB, duckdb_files
 from lookback.workspace import Workspace, generations, sources
+from lookback.workspace.files import scratch
 from lookback.workspace.forgotten import Forgotten
 
 

@@ -14,7 +14,6 @@ from feast.errors import FeastObjectNotFoundException
 from lookback import engine
 from lookback.engine import catalog
 from lookback.errors import LookbackError, listed
-from lookback.files import locked, replacing
 from lookback.loading import generating, labels
 from lookback.modelling import versions
 from lookback.store import lineage
@@ -25,6 +24,7 @@ from lookback.tasks.declarations import model_file
 from lookback.warehouse import completeness, dbt
 from lookback.warehouse.totals.stored import SUFFIX
 from lookback.workspace import KEPT, Workspace, checked_name, generations, sources
+from lookback.workspace.files import locked, replacing
 
 
 @dataclass(frozen=True)

@@ -8,33 +8,24 @@ from pathlib import Path
 from typing import Any
 
 from lookback.errors import LookbackError
-from lookback.files import locked, scratch
-from lookback.loading import (
-    decimals,
-    event_columns,
-    feeds,
-    generating,
-    joins,
-    names,
-    order_totals,
-    overlap,
-    packing,
-    raw,
-    reading,
-    roles,
-)
-from lookback.loading.columns import Spelling
+from lookback.loading import event_columns, feeds, generating, joins, names, raw, roles
 from lookback.loading.events import Arithmetic, Events
 from lookback.loading.feeds.addresses import Login
 from lookback.loading.feeds.fetch import Fetch
+from lookback.loading.formats import packing, reading
 from lookback.loading.generating import Category
 from lookback.loading.in_place import Outside
-from lookback.loading.proposals import order_column, propose
+from lookback.loading.proposing import order_totals
+from lookback.loading.proposing.proposals import order_column, propose
 from lookback.loading.roles import Roles
+from lookback.loading.storage import overlap
 from lookback.loading.subscriptions import Subscription
+from lookback.loading.values import decimals
+from lookback.loading.values.columns import Spelling
 from lookback.progress import step
-from lookback.sql import DUCKDB, SPARK
+from lookback.warehouse.sql import DUCKDB, SPARK
 from lookback.workspace import Workspace, shipped
+from lookback.workspace.files import locked, scratch
 
 SPLIT_VALUES, KIND_VALUES = 10, 20
 

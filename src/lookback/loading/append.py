@@ -7,28 +7,18 @@ from typing import Any
 
 from lookback import engine
 from lookback.errors import LookbackError, listed
-from lookback.files import locked, scratch
-from lookback.loading import (
-    feeds,
-    joins,
-    mirroring,
-    names,
-    order_totals,
-    overlap,
-    packing,
-    raw,
-    reading,
-    staging,
-    static,
-    unusable,
-)
-from lookback.loading.columns import Spelling
+from lookback.loading import feeds, joins, names, raw, staging, static
 from lookback.loading.events import Arithmetic
-from lookback.loading.exclusion import OnlyForgottenError
 from lookback.loading.feeds.fetch import Covers, Fetch
-from lookback.loading.stored import Stored
+from lookback.loading.formats import packing, reading
+from lookback.loading.proposing import order_totals
+from lookback.loading.storage import mirroring, overlap, unusable
+from lookback.loading.storage.exclusion import OnlyForgottenError
+from lookback.loading.storage.stored import Stored
+from lookback.loading.values.columns import Spelling
 from lookback.progress import step
 from lookback.workspace import Workspace, raw_manifest, sources
+from lookback.workspace.files import locked, scratch
 
 
 def append(

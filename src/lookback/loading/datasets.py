@@ -7,11 +7,13 @@ from dataclasses import replace
 from pathlib import Path
 
 from lookback.errors import LookbackError
-from lookback.files import locked
-from lookback.loading import names, overlap, raw, reading, storing
-from lookback.loading.columns import Spelling
+from lookback.loading import names, raw
+from lookback.loading.formats import reading
+from lookback.loading.storage import overlap, storing
+from lookback.loading.values.columns import Spelling
 from lookback.progress import step
 from lookback.workspace import Workspace, sources
+from lookback.workspace.files import locked
 from lookback.workspace.sources import KnownTable
 
 

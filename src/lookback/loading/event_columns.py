@@ -9,7 +9,7 @@ from lookback.errors import listed
 from lookback.loading import names, staging
 from lookback.loading.raw import Upload
 from lookback.loading.roles import Roles
-from lookback.sql import SPARK
+from lookback.warehouse.sql import SPARK
 
 
 @dataclass(frozen=True)

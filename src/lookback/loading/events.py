@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from itertools import accumulate
 
 from lookback.errors import LookbackError
-from lookback.periods import Grain
+from lookback.warehouse.periods import Grain
 
 
 @dataclass(frozen=True)

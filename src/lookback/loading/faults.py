@@ -9,7 +9,7 @@ from pathlib import Path
 from duckdb import DuckDBPyConnection
 
 from lookback.errors import LookbackError
-from lookback.loading import columns
+from lookback.loading.values import columns
 
 MAX_UNUSABLE_SHARE = 0.01
 # So long a silence between a few early rows and all the rest marks a placeholder, such as 1900-01-01. Late ones stay

@@ -4,13 +4,14 @@ from pathlib import Path
 
 from lookback import engine
 from lookback.errors import LookbackError
-from lookback.files import locked, scratch
-from lookback.loading import append, feeds, overlap, raw
-from lookback.loading.columns import Spelling
+from lookback.loading import append, feeds, raw
 from lookback.loading.feeds.database import Database
 from lookback.loading.feeds.fetch import Covers, Feed, Fetch
+from lookback.loading.storage import overlap
+from lookback.loading.values.columns import Spelling
 from lookback.progress import step
 from lookback.workspace import Workspace, raw_manifest, sources
+from lookback.workspace.files import locked, scratch
 
 
 def fetch_into(

@@ -7,12 +7,12 @@ from pathlib import Path
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from lookback.errors import LookbackError
-from lookback.files import replacing
 from lookback.loading import staging
 from lookback.loading.events import Events
-from lookback.periods import Grain
-from lookback.sql import SPARK
+from lookback.warehouse.periods import Grain
+from lookback.warehouse.sql import SPARK
 from lookback.workspace import Workspace, checked_name, installed, sources
+from lookback.workspace.files import replacing
 
 WINDOWS = {Grain.DAY: [7, 28, 91, 364], Grain.WEEK: [4, 13, 26, 52], Grain.MONTH: [3, 6, 12]}
 HORIZON = {Grain.DAY: 28, Grain.WEEK: 4, Grain.MONTH: 1}

@@ -10,8 +10,11 @@ import pyarrow.parquet as pq
 
 from lookback import engine
 from lookback.errors import LookbackError
-from lookback.loading import columns, lake_tables, raw, storing
-from lookback.sql import DUCKDB, SPARK, spark_path
+from lookback.loading import raw
+from lookback.loading.formats import lake_tables
+from lookback.loading.storage import storing
+from lookback.loading.values import columns
+from lookback.warehouse.sql import DUCKDB, SPARK, spark_path
 from lookback.workspace import Workspace, sources
 
 if TYPE_CHECKING:

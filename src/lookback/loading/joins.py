@@ -12,10 +12,13 @@ from typing import Any
 from duckdb import DuckDBPyConnection
 
 from lookback.errors import LookbackError, listed
-from lookback.loading import columns, exclusion, names, raw, reading
-from lookback.loading.columns import Spelling
-from lookback.loading.packing import format_of
-from lookback.sql import DUCKDB, duckdb_files
+from lookback.loading import names, raw
+from lookback.loading.formats import reading
+from lookback.loading.formats.packing import format_of
+from lookback.loading.storage import exclusion
+from lookback.loading.values import columns
+from lookback.loading.values.columns import Spelling
+from lookback.warehouse.sql import DUCKDB, duckdb_files
 from lookback.workspace import Workspace
 from lookback.workspace.forgotten import Forgotten
 

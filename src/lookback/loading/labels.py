@@ -3,9 +3,11 @@
 from pathlib import Path
 
 from lookback.errors import LookbackError
-from lookback.loading import columns, raw, storing
-from lookback.loading.columns import Spelling
-from lookback.sql import DUCKDB
+from lookback.loading import raw
+from lookback.loading.storage import storing
+from lookback.loading.values import columns
+from lookback.loading.values.columns import Spelling
+from lookback.warehouse.sql import DUCKDB
 from lookback.workspace import Workspace, sources
 
 NAMES = ("entity", "event_timestamp", "label")

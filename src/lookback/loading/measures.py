@@ -9,7 +9,7 @@ from lookback.errors import LookbackError
 from lookback.loading import names
 from lookback.loading.events import Arithmetic, parse_arithmetic
 from lookback.loading.raw import Upload
-from lookback.sql import SPARK
+from lookback.warehouse.sql import SPARK
 
 if TYPE_CHECKING:
     from lookback.loading.where import Condition

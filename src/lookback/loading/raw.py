@@ -12,15 +12,19 @@ from zoneinfo import available_timezones
 
 from duckdb import DuckDBPyConnection
 
-from lookback import duck, engine
+from lookback import engine
 from lookback.errors import LookbackError
-from lookback.files import scratch
-from lookback.loading import columns, decimals, exclusion, faults, instants, names, reading, storing, unusable
-from lookback.loading.columns import Spelling
+from lookback.loading import faults, names
 from lookback.loading.feeds.fetch import Fetch
+from lookback.loading.formats import reading
+from lookback.loading.storage import exclusion, storing, unusable
+from lookback.loading.values import columns, decimals, instants
+from lookback.loading.values.columns import Spelling
 from lookback.progress import console
-from lookback.sql import DUCKDB
+from lookback.warehouse import duck
+from lookback.warehouse.sql import DUCKDB
 from lookback.workspace import Workspace, generations, raw_manifest
+from lookback.workspace.files import scratch
 from lookback.workspace.forgotten import Forgotten
 
 SPARK_READS = ("VARCHAR", "BOOLEAN", "TINYINT", "SMALLINT", "INTEGER", "BIGINT", "FLOAT", "DOUBLE", "DECIMAL", "DATE")

@@ -4,14 +4,16 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
-from lookback import duck
 from lookback.errors import LookbackError
-from lookback.files import locked, scratch
-from lookback.loading import append, joins, raw, reading, static, storing, summaries, unusable
-from lookback.loading.columns import Spelling
+from lookback.loading import append, joins, raw, static
+from lookback.loading.formats import reading
+from lookback.loading.storage import storing, summaries, unusable
+from lookback.loading.values.columns import Spelling
 from lookback.progress import step
-from lookback.sql import DUCKDB, duckdb_files
+from lookback.warehouse import duck
+from lookback.warehouse.sql import DUCKDB, duckdb_files
 from lookback.workspace import Workspace, raw_manifest, sources
+from lookback.workspace.files import locked, scratch
 from lookback.workspace.forgotten import Forgotten
 
 

@@ -7,11 +7,11 @@ from typing import TYPE_CHECKING
 
 from lookback.errors import LookbackError
 from lookback.loading import measures, names
-from lookback.loading.columns import Spelling
 from lookback.loading.events import Arithmetic, Events, parse_arithmetic
 from lookback.loading.measures import Measure
 from lookback.loading.raw import Upload
-from lookback.sql import Dialect
+from lookback.loading.values.columns import Spelling
+from lookback.warehouse.sql import Dialect
 
 if TYPE_CHECKING:
     from lookback.loading.where import Condition

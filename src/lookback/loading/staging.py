@@ -9,10 +9,11 @@ from collections.abc import Collection, Iterable, Iterator, Mapping
 from dataclasses import dataclass
 
 from lookback.errors import listed
-from lookback.loading import decimals, names, shapes
+from lookback.loading import names
 from lookback.loading.raw import Upload
-from lookback.loading.shapes import Profile, Shape
-from lookback.sql import SPARK
+from lookback.loading.values import decimals, shapes
+from lookback.loading.values.shapes import Profile, Shape
+from lookback.warehouse.sql import SPARK
 
 ROLES = ("event_time", "amount", "quantity", "order_id", "event_kind")
 STAMPS = ("event_timestamp", "period_end", "stamp_month")

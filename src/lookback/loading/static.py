@@ -6,16 +6,19 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from lookback.errors import LookbackError
-from lookback.files import locked, scratch
-from lookback.loading import columns, feeds, generating, inference, joins, raw, reading, staging, storing
+from lookback.loading import feeds, generating, joins, raw, staging
 from lookback.loading.add import Added, gather
-from lookback.loading.columns import Spelling
-from lookback.loading.exports import STORED
-from lookback.loading.inference import Type
-from lookback.loading.stored import Stored
+from lookback.loading.formats import reading
+from lookback.loading.storage import storing
+from lookback.loading.storage.exports import STORED
+from lookback.loading.storage.stored import Stored
+from lookback.loading.values import columns, inference
+from lookback.loading.values.columns import Spelling
+from lookback.loading.values.inference import Type
 from lookback.progress import step
-from lookback.sql import DUCKDB
+from lookback.warehouse.sql import DUCKDB
 from lookback.workspace import Workspace, shipped
+from lookback.workspace.files import locked, scratch
 
 ROW_KEY = "row_id"
 ROW_HEADER = "(number of the row)"

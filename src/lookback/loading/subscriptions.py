@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from lookback.errors import LookbackError
 from lookback.loading.events import Events
 from lookback.loading.raw import Upload
-from lookback.sql import DUCKDB, SPARK
+from lookback.warehouse.sql import DUCKDB, SPARK
 
 PAID_DAYS = 31  # so long after an end, events may still be of the period that was paid for
 MILLISECONDS_PER_DAY = 86_400_000

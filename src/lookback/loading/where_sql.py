@@ -14,7 +14,7 @@ from zoneinfo import ZoneInfo
 from sqlglot import exp
 
 from lookback.errors import LookbackError
-from lookback.loading.columns import YES_OR_NO
+from lookback.loading.values.columns import YES_OR_NO
 from lookback.loading.where import (
     ARITHMETIC,
     DATE,
@@ -28,7 +28,7 @@ from lookback.loading.where import (
     operands_of,
     shared_type,
 )
-from lookback.sql import SPARK, Dialect
+from lookback.warehouse.sql import SPARK, Dialect
 
 OPERATORS: dict[type[exp.Expr], str] = {
     exp.EQ: "=",

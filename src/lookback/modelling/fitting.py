@@ -16,7 +16,6 @@ import numpy as np
 import orjson
 
 from lookback import engine
-from lookback.files import replacing
 from lookback.modelling import in_process
 from lookback.modelling.inputs import Inputs
 from lookback.modelling.learners import Learner
@@ -24,6 +23,7 @@ from lookback.modelling.parts import plain, restored
 from lookback.modelling.predictors import Predictor
 from lookback.modelling.rows import Rows
 from lookback.workspace import Workspace
+from lookback.workspace.files import replacing
 
 if TYPE_CHECKING:
     from pyspark.sql import SparkSession

@@ -8,11 +8,11 @@ import orjson
 import pandas as pd
 
 from lookback.errors import LookbackError
-from lookback.files import locked
 from lookback.modelling import samples
 from lookback.modelling.parts import restored
 from lookback.modelling.saved import FILE, ROW_FIELDS, SavedModel
 from lookback.workspace import Workspace
+from lookback.workspace.files import locked
 
 
 def migrate(workspace: Workspace, name: str) -> None:

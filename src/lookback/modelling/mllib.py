@@ -15,12 +15,12 @@ from pyspark.sql import DataFrame, SparkSession
 from pyspark.sql.types import DoubleType, StructField, StructType
 
 from lookback.engine import executors
-from lookback.files import scratch
 from lookback.modelling.export import export
 from lookback.modelling.inputs import Inputs
 from lookback.modelling.predictors import Predictor
 from lookback.modelling.spread import Spread
-from lookback.sql import spark_path
+from lookback.warehouse.sql import spark_path
+from lookback.workspace.files import scratch
 
 DENSE = 1  # the type of a vector that lists all its values
 

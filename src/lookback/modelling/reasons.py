@@ -7,7 +7,7 @@ import numpy as np
 
 from lookback.errors import plural
 from lookback.modelling.encoding import Encoding
-from lookback.wording import MEAN_GAP, RECENCY, describe
+from lookback.warehouse.wording import MEAN_GAP, RECENCY, describe
 
 REASONS = 3
 

@@ -11,11 +11,11 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from lookback.files import replacing
 from lookback.modelling.card import Card
 from lookback.modelling.encoding import STAMP
 from lookback.modelling.rows import Rows
 from lookback.workspace import Workspace
+from lookback.workspace.files import replacing
 
 PROBES, TEST = "probes", "test"
 VALUES, PREDICTION = "__values", "__prediction"

@@ -9,7 +9,6 @@ import numpy as np
 import orjson
 
 from lookback.errors import LookbackError
-from lookback.files import replacing
 from lookback.modelling.calibration import Calibration
 from lookback.modelling.card import Card
 from lookback.modelling.parts import plain, restored
@@ -19,6 +18,7 @@ from lookback.modelling.ranges import Range
 from lookback.modelling.reasons import Reasons
 from lookback.modelling.reference import Reference
 from lookback.workspace import Workspace, checked_name
+from lookback.workspace.files import replacing
 
 FORMAT_VERSION = 2
 FILE = "model.json"  # one file, so that a reader never gets the card of one model and the weights of the next

@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from lookback.errors import LookbackError
-from lookback.periods import Grain
+from lookback.warehouse.periods import Grain
 
 TEST_SHARE, VALIDATION_SHARE = 1 / 4, 1 / 5
 MOST_HELD_OUT_DATES = 3

@@ -4,12 +4,12 @@ import shutil
 from pathlib import Path
 
 from lookback.errors import LookbackError
-from lookback.files import locked, replacing
 from lookback.modelling import migration, samples
 from lookback.modelling.card import Card
 from lookback.modelling.samples import Samples
 from lookback.modelling.saved import FILE, SavedModel, read_card
 from lookback.workspace import Workspace, checked_name
+from lookback.workspace.files import locked, replacing
 
 CANDIDATE = "candidate"  # a file beside a version that has never been in use
 NO_SAMPLES = Samples()

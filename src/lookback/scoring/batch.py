@@ -11,11 +11,9 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 from duckdb import DuckDBPyConnection
 
-from lookback import duck
 from lookback.engine import executors
 from lookback.erasure.outputs import erase_from_outputs
 from lookback.errors import LookbackError
-from lookback.files import replacing, scratch
 from lookback.modelling.encoding import STAMP
 from lookback.modelling.saved import SavedModel
 from lookback.progress import console, step
@@ -24,11 +22,12 @@ from lookback.scoring import whole_table
 from lookback.scoring.latest import Latest
 from lookback.scoring.listing import scored, scored_batch
 from lookback.scoring.meaning import require_same_features
-from lookback.sql import DUCKDB, duckdb_files, spark_path
 from lookback.store.lineage import view_digests
 from lookback.store.repo import open_store
-from lookback.warehouse import dbt
+from lookback.warehouse import dbt, duck
+from lookback.warehouse.sql import DUCKDB, duckdb_files, spark_path
 from lookback.workspace import Workspace
+from lookback.workspace.files import replacing, scratch
 
 ROWS_AT_ONCE = 100_000
 TOP = 10

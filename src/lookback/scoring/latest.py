@@ -16,10 +16,10 @@ from feast.infra.offline_stores.contrib.spark_offline_store.spark_source import 
 
 from lookback.modelling.card import Card
 from lookback.modelling.encoding import STAMP
-from lookback.sql import SPARK
 from lookback.store import instants, queries
 from lookback.store.readers import SparkReader, column, fastest_reader
 from lookback.store.repo import retrieve_features, retrieve_in_spark
+from lookback.warehouse.sql import SPARK
 from lookback.workspace import Workspace
 
 if TYPE_CHECKING:

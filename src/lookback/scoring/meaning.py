@@ -13,7 +13,6 @@ import pandas as pd
 from feast import FeatureStore, FeatureView
 
 from lookback.errors import LookbackError, listed
-from lookback.files import listing
 from lookback.modelling import migration, samples
 from lookback.modelling.card import Card
 from lookback.modelling.encoding import STAMP
@@ -25,6 +24,7 @@ from lookback.store.readers import local_place, totals_of
 from lookback.store.repo import applied_digests, open_store, references, retrieve_features
 from lookback.warehouse import dbt
 from lookback.workspace import Workspace
+from lookback.workspace.files import listing
 
 CURE = "Train the model again, or undo the change and run `lookback build`."
 FEWEST_PROBES = 10

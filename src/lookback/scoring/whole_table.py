@@ -9,14 +9,14 @@ import pandas as pd
 from lookback import engine
 from lookback.errors import LookbackError
 from lookback.loading import names, raw
-from lookback.loading.columns import Spelling
+from lookback.loading.values.columns import Spelling
 from lookback.modelling.card import Card
 from lookback.modelling.encoding import STAMP
 from lookback.modelling.reasons import as_columns
 from lookback.modelling.saved import SavedModel
 from lookback.progress import console
-from lookback.sql import SPARK
 from lookback.store.repo import retrieve_features
+from lookback.warehouse.sql import SPARK
 from lookback.workspace import Workspace
 
 FEWEST_ROWS, MOST_ROWS = 20, 10_000_000

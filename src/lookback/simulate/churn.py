@@ -14,9 +14,9 @@ import py7zr
 from scipy.special import expit
 
 from lookback.errors import LookbackError
-from lookback.files import replacing
 from lookback.simulate import churn_layouts
 from lookback.simulate.folders import claim
+from lookback.workspace.files import replacing
 
 
 def traits(random: np.random.Generator, customers: int) -> pd.DataFrame:

@@ -14,9 +14,9 @@ import numpy as np
 import pandas as pd
 from scipy.special import expit
 
-from lookback.files import replacing
 from lookback.simulate.folders import claim
-from lookback.sql import DUCKDB
+from lookback.warehouse.sql import DUCKDB
+from lookback.workspace.files import replacing
 
 FIRST_DAY = np.datetime64("2018-09-23")  # a Sunday
 FAD, STAPLE, SEASONAL, SLOW_BURNER = KINDS = ("fad", "staple", "seasonal", "slow burner")

@@ -13,8 +13,8 @@ import numpy as np
 import pyarrow as pa
 from pyarrow import csv
 
-from lookback.files import replacing
 from lookback.simulate.folders import claim
+from lookback.workspace.files import replacing
 
 FIRST_DAY = np.datetime64("2019-01-06")  # a Sunday
 PAYMENT_TYPES = ("cash", "credit card", "debit card", "gift card", "others")

@@ -11,9 +11,9 @@ import duckdb
 import numpy as np
 import pandas as pd
 
-from lookback.files import replacing
 from lookback.simulate.folders import claim
-from lookback.sql import DUCKDB
+from lookback.warehouse.sql import DUCKDB
+from lookback.workspace.files import replacing
 
 FIRST_DAY = np.datetime64("2018-10-01")
 DAY = 86_400_000

@@ -15,8 +15,8 @@ from urllib.parse import quote
 import psutil
 
 from lookback.errors import LookbackError, UnavailableError
-from lookback.sql import DUCKDB
 from lookback.store.packing import FORMAT_VERSION
+from lookback.warehouse.sql import DUCKDB
 
 Batch = Sequence[tuple[bytes, bytes]]  # keys and their records
 NETWORK_FILE_SYSTEMS = ("nfs", "cifs", "smb", "lustre", "ceph", "gpfs", "beegfs", "fuse.glusterfs", "fuse.sshfs")

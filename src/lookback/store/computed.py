@@ -9,9 +9,9 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from lookback.sql import SPARK
 from lookback.store import gathering
 from lookback.store.readers import FileReader, Reader, SparkReader
+from lookback.warehouse.sql import SPARK
 from lookback.warehouse.totals.stored import NO_NEXT_DAY, ROW, Totals
 
 INSTANT = pa.timestamp("us", "UTC")

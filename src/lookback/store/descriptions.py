@@ -6,9 +6,9 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-from lookback import wording
 from lookback.errors import LookbackError
 from lookback.store.repo import open_store, references
+from lookback.warehouse import wording
 from lookback.workspace import Workspace, sources
 
 KEY = "The key: whom or what the row is about."

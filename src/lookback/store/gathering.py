@@ -12,7 +12,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from duckdb import DuckDBPyConnection
 
-from lookback.sql import DUCKDB, duckdb_files
+from lookback.warehouse.sql import DUCKDB, duckdb_files
 from lookback.warehouse.totals.stored import NO_NEXT_DAY, ROW, Totals
 
 DAY_BITS = 32

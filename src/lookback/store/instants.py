@@ -9,9 +9,9 @@ import pandas as pd
 from feast import FeatureStore, FeatureView
 
 from lookback.errors import LookbackError
-from lookback.periods import Grain
 from lookback.store import queries
 from lookback.store.readers import fastest_reader
+from lookback.warehouse.periods import Grain
 from lookback.workspace import Workspace
 
 

@@ -5,7 +5,7 @@ from decimal import Decimal
 from numbers import Integral, Real
 from typing import Any
 
-from lookback.sql import Dialect
+from lookback.warehouse.sql import Dialect
 
 WHOLE_NUMBER = r"^ *([+-]?[0-9]+)(?:[.]0*)? *$"
 EXACT_FLOATS = 2**53  # from here on a float stands for several ids

@@ -11,8 +11,8 @@ from typing import Any
 
 import yaml
 
-from lookback.files import digest
 from lookback.workspace import Workspace, sources
+from lookback.workspace.files import digest
 
 # These say what has data and how far a build goes, not what a feature means.
 GENERATED_MACROS = "macros/loaded_*.sql"

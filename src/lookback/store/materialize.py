@@ -16,11 +16,11 @@ from feast.infra.registry.base_registry import BaseRegistry
 from feast.repo_config import FeastConfigBaseModel
 from feast.utils import _convert_arrow_to_proto
 
-from lookback.files import listing
 from lookback.store import queries
 from lookback.store.online import LookbackOnlineStore
 from lookback.store.readers import fastest_reader, local_files
 from lookback.workspace import Workspace
+from lookback.workspace.files import listing
 
 
 class LookbackComputeEngineConfig(FeastConfigBaseModel):

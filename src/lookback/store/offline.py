@@ -11,12 +11,12 @@ from feast.infra.registry.base_registry import BaseRegistry
 from feast.repo_config import FeastConfigBaseModel
 from feast.utils import make_tzaware
 
-from lookback import sql
 from lookback.store import queries
 from lookback.store.jobs import Job, PointInTimeJob, Request
 from lookback.store.point_in_time import Join
 from lookback.store.queries import Table
 from lookback.store.readers import Reader, SparkReader, local_place, totals_of
+from lookback.warehouse import sql
 from lookback.workspace import Workspace
 
 RowsInRange = Callable[[Reader, Table, datetime | None, datetime | None], str]

@@ -16,13 +16,14 @@ import pyarrow.dataset
 from duckdb import DuckDBPyConnection
 from feast.infra.offline_stores.contrib.spark_offline_store.spark_source import SparkSource
 
-from lookback import duck, engine, sql
+from lookback import engine
 from lookback.errors import LookbackError
-from lookback.files import scratch
 from lookback.store import folders
+from lookback.warehouse import duck, sql
 from lookback.warehouse.totals import stored
 from lookback.warehouse.totals.stored import Totals
 from lookback.workspace import Workspace, generations
+from lookback.workspace.files import scratch
 
 if TYPE_CHECKING:
     from pyspark.sql import DataFrame

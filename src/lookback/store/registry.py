@@ -7,7 +7,7 @@ from feast.feature_view import FeatureViewState
 from feast.infra.registry.file import FileRegistryStore
 from feast.protos.feast.core.Registry_pb2 import Registry
 
-from lookback.files import replacing
+from lookback.workspace.files import replacing
 
 # Feast dates a view's copy of its source by the clock, and `feast plan` takes another date for a change of the view.
 UNDATED = datetime(1970, 1, 1, tzinfo=UTC)

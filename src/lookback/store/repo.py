@@ -14,7 +14,7 @@ from feast.errors import FeatureViewNotFoundException
 from feast.repo_operations import apply_total, get_repo_files, py_path_to_module
 
 from lookback.errors import LookbackError
-from lookback.sql import SPARK, spark_path
+from lookback.warehouse.sql import SPARK, spark_path
 from lookback.workspace import Workspace
 
 if TYPE_CHECKING:

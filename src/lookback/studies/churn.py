@@ -23,7 +23,7 @@ from lookback.tasks.question import Question, Words
 from lookback.tasks.task import Task
 from lookback.tasks.views import CALENDAR, open_views
 from lookback.warehouse import dbt
-from lookback.wording import RECENCY, SUBSCRIBED, TENURE
+from lookback.warehouse.wording import RECENCY, SUBSCRIBED, TENURE
 from lookback.workspace import Workspace
 
 ENDING = "_churn_labels"

@@ -18,7 +18,7 @@ from lookback.tasks.run import Run
 from lookback.tasks.task import Task
 from lookback.tasks.views import open_views
 from lookback.warehouse import dbt
-from lookback.wording import RECENCY
+from lookback.warehouse.wording import RECENCY
 from lookback.workspace import Workspace, checked_name
 
 MOST_ROWS = 200_000

@@ -11,11 +11,11 @@ from pyspark.sql.functions import bit_or
 
 from lookback import engine
 from lookback.errors import LookbackError
-from lookback.files import replacing, scratch
 from lookback.progress import counted, step
-from lookback.sql import spark_path
 from lookback.warehouse import building, dbt
+from lookback.warehouse.sql import spark_path
 from lookback.workspace import Workspace, sources
+from lookback.workspace.files import replacing, scratch
 
 TABLES = (
     "billing_events",

@@ -10,20 +10,20 @@ from jinja2 import PackageLoader
 from sqlglot import TokenType, exp, tokenize
 
 from lookback.errors import LookbackError
-from lookback.files import locked
 from lookback.loading import generating, labels, names
-from lookback.loading.columns import Spelling
+from lookback.loading.values.columns import Spelling
 from lookback.modelling.splits import ABOUT_FOUR_WEEKS, Horizon
-from lookback.periods import Grain
 from lookback.tasks import linking
 from lookback.tasks.catalogue import HISTORY, LINKS, declared_tasks, folder_of
 from lookback.tasks.declarations import Declared
 from lookback.tasks.question import Question
 from lookback.tasks.where import Where
+from lookback.warehouse.periods import Grain
 from lookback.warehouse.totals import derived
 from lookback.warehouse.totals.aggregates import Aggregate, as_sql, parsed, taken_apart
-from lookback.wording import SUBSCRIBED
+from lookback.warehouse.wording import SUBSCRIBED
 from lookback.workspace import Workspace, checked_name, installed, shipped
+from lookback.workspace.files import locked
 
 WORDS = ("purchase", "lapse", "sales")
 RECENT_BUYERS = "recency_days <= 364"

@@ -15,7 +15,7 @@ from lookback.modelling.splits import Horizon
 from lookback.tasks.dataset import Dataset
 from lookback.tasks.headers import static_headers
 from lookback.tasks.labels import OUTCOME
-from lookback.wording import ACTIVE_DAYS, RECENCY, TENURE, describe
+from lookback.warehouse.wording import ACTIVE_DAYS, RECENCY, TENURE, describe
 
 ROWS_TO_LEARN_FROM = 20_000
 YEAR = Horizon.parse("52w")

@@ -12,7 +12,7 @@ from lookback.reports import figures as draw
 from lookback.reports import forecasts
 from lookback.tasks.advice import profit_curve
 from lookback.tasks.run import Run
-from lookback.wording import Wording
+from lookback.warehouse.wording import Wording
 
 ROWS_TO_SUMMARIZE = 100_000
 

@@ -15,7 +15,7 @@ from lookback.modelling.ranking import Ranking
 from lookback.modelling.rows import Rows
 from lookback.modelling.splits import hash_parts
 from lookback.modelling.suspects import ALMOST_PERFECT
-from lookback.wording import ACTIVE_DAYS, RECENCY
+from lookback.warehouse.wording import ACTIVE_DAYS, RECENCY
 
 # A column sets apart half of the rows of one outcome, with under one in a hundred of the other among them.
 SET_APART, STRAYS = 0.5, 0.01

@@ -13,13 +13,13 @@ import pyarrow as pa
 from feast.infra.offline_stores.contrib.spark_offline_store.spark_source import SparkSource
 
 from lookback.errors import LookbackError
-from lookback.files import digest
 from lookback.modelling.encoding import STAMP
 from lookback.modelling.splits import Horizon
 from lookback.store import computed, definitions, lineage, queries
 from lookback.store.readers import FileReader, Reader, SparkReader, column, fastest_reader, totals_of
 from lookback.warehouse.totals.stored import NO_NEXT_DAY, Totals
 from lookback.workspace import Workspace
+from lookback.workspace.files import digest
 
 if TYPE_CHECKING:
     from pyspark.sql import DataFrame

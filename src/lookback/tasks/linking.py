@@ -4,10 +4,10 @@ from dataclasses import dataclass, field, replace
 
 from lookback.errors import LookbackError
 from lookback.loading import names
-from lookback.sql import SPARK
 from lookback.tasks.catalogue import LINKS, undated_error
 from lookback.tasks.declarations import Declared, model_file
 from lookback.tasks.question import Question, is_same_entity
+from lookback.warehouse.sql import SPARK
 from lookback.workspace import Workspace, checked_name
 
 

@@ -21,7 +21,7 @@ from lookback.tasks.advice import Today
 from lookback.tasks.features import IN_THE_LABEL, ON_REQUEST
 from lookback.tasks.publishing import change_of_question, publishing
 from lookback.tasks.run import Run
-from lookback.wording import describe
+from lookback.warehouse.wording import describe
 
 
 @dataclass(frozen=True)

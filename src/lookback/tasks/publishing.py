@@ -7,7 +7,6 @@ from pathlib import Path
 from typing import Any
 
 from lookback.erasure.outputs import erase_from_outputs
-from lookback.files import replacing
 from lookback.modelling import samples, versions
 from lookback.modelling.card import Card
 from lookback.modelling.reference import Reference
@@ -17,6 +16,7 @@ from lookback.modelling.saved import SavedModel
 from lookback.tasks import tracking
 from lookback.tasks.gate import Verdict
 from lookback.workspace import Workspace
+from lookback.workspace.files import replacing
 
 ROWS_PER_REFERENCE = 20_000
 PARTS_OF_A_QUESTION = {

@@ -7,7 +7,7 @@ from typing import Any
 
 from lookback.errors import LookbackError
 from lookback.modelling.splits import Horizon
-from lookback.wording import spaced
+from lookback.warehouse.wording import spaced
 
 PEOPLE = re.compile(
     r"(customer|client|user|member|household|subscriber|account|student|enrol+ment|buyer|shopper|guest|visitor|player|"

@@ -7,15 +7,15 @@ from pyspark.sql import functions
 
 from lookback.engine import executors
 from lookback.errors import LookbackError
-from lookback.files import scratch
 from lookback.modelling.encoding import Encoding
 from lookback.modelling.spread import PARTS, STORED, Spread
-from lookback.sql import spark_path
 from lookback.store.repo import retrieve_in_spark
 from lookback.tasks.features import Features
 from lookback.tasks.labels import OUTCOME
 from lookback.tasks.on_executors import Encoder
 from lookback.tasks.parting import ByTime, Parting
+from lookback.warehouse.sql import spark_path
+from lookback.workspace.files import scratch
 
 
 def spread(features: Features, encoding: Encoding, parting: Parting, *, is_regression: bool) -> dict[str, Spread]:

@@ -12,11 +12,11 @@ from pathlib import Path
 from typing import Any
 
 from lookback.errors import UnavailableError
-from lookback.files import scratch
 from lookback.modelling import pyfunc
 from lookback.modelling.saved import SavedModel
 from lookback.progress import status_console, step
 from lookback.workspace import Workspace
+from lookback.workspace.files import scratch
 
 FIGURES = ("test", "baselines", "held_out_roc_auc", "sales")  # of a card's metrics
 LONGEST_PARAMETER = 500

@@ -11,12 +11,12 @@ from feast import FeatureStore
 
 from lookback import engine
 from lookback.errors import LookbackError
-from lookback.periods import Grain
-from lookback.sql import SPARK
 from lookback.store import gathering, queries
 from lookback.store.readers import FileReader, column, fastest_reader
 from lookback.tasks.catalogue import undated_error
 from lookback.tasks.question import Question, is_same_entity
+from lookback.warehouse.periods import Grain
+from lookback.warehouse.sql import SPARK
 from lookback.workspace import Workspace
 
 ENDING = "_features"

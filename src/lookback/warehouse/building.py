@@ -13,11 +13,11 @@ from pathlib import Path
 from lookback import engine
 from lookback.engine.catalog import RAW_SCHEMA
 from lookback.errors import LookbackError
-from lookback.files import listing, locked, replacing
 from lookback.progress import status_console, step
 from lookback.warehouse import completeness, dbt
 from lookback.warehouse.totals import stored
 from lookback.workspace import Workspace, generations, installed, shipped, sources
+from lookback.workspace.files import listing, locked, replacing
 
 # What dbt and the engine write into the project, which changes no table.
 BY_PRODUCTS = {"target", "logs", "profiles.yml", ".user.yml", "__pycache__"} | {

@@ -12,9 +12,9 @@ from lookback import engine
 from lookback.engine import recovery
 from lookback.engine.settings import SCRATCH, Address
 from lookback.errors import LookbackError
-from lookback.files import locked
 from lookback.progress import status_console
 from lookback.workspace import Workspace
+from lookback.workspace.files import locked
 
 MESSAGE_LINES = 6
 # Python's garbage collector would take a fifth of the time of a short run, and find nothing in what is imported.

@@ -12,8 +12,8 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from lookback.errors import LookbackError
-from lookback.files import replacing, sync
 from lookback.workspace import Workspace
+from lookback.workspace.files import replacing, sync
 
 FORMAT_VERSION = 1
 # A column of such a name may be anything's, so it holds a key only in the tables that are known to be keyed by it.

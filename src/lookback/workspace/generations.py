@@ -17,7 +17,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
-from lookback.files import locked, sync
+from lookback.workspace.files import locked, sync
 
 HOME = ".generations"
 # Spark takes no lock on what it reads, so a replaced generation stays for as long as a query may well run.

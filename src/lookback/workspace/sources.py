@@ -12,8 +12,8 @@ from typing import Any
 import yaml
 
 from lookback.errors import LookbackError
-from lookback.files import replacing
 from lookback.workspace import Workspace, generations, installed, raw_manifest
+from lookback.workspace.files import replacing
 
 
 @dataclass(frozen=True)

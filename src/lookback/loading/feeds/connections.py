@@ -15,7 +15,7 @@ from lookback.errors import LookbackError, UnavailableError
 from lookback.loading.feeds import postgres
 from lookback.loading.feeds.addresses import Login
 from lookback.loading.feeds.fetch import library, save
-from lookback.sql import DUCKDB, SPARK
+from lookback.warehouse.sql import DUCKDB, SPARK
 
 PASSWORD = "LOOKBACK_DATABASE_PASSWORD"
 WITH_BACKTICKS = ("mysql", "bigquery", "databricks")

@@ -9,7 +9,7 @@ from duckdb import DuckDBPyConnection
 
 from lookback.errors import LookbackError
 from lookback.loading import names
-from lookback.sql import DUCKDB
+from lookback.warehouse.sql import DUCKDB
 
 DAYS_BACK, NUMBERS_BACK = 7, 10_000
 # The database and the source may disagree on where a day ends, each by under a day.

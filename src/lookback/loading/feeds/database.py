@@ -13,7 +13,7 @@ from lookback.loading.feeds import cursors
 from lookback.loading.feeds.addresses import Login
 from lookback.loading.feeds.cursors import Cursor
 from lookback.loading.feeds.fetch import Covers, Feed, Fetch
-from lookback.sql import duckdb_files
+from lookback.warehouse.sql import duckdb_files
 from lookback.workspace import sources
 
 

@@ -8,9 +8,10 @@ from pathlib import Path, PurePosixPath
 from typing import TYPE_CHECKING, Any
 
 from lookback.errors import LookbackError
-from lookback.loading import lake_tables, names
+from lookback.loading import names
 from lookback.loading.feeds import addresses, buckets
 from lookback.loading.feeds.fetch import Covers, Feed, Fetch, library, save
+from lookback.loading.formats import lake_tables
 
 if TYPE_CHECKING:
     import pyarrow as pa

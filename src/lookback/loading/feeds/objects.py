@@ -9,9 +9,9 @@ from pathlib import Path, PurePosixPath
 from typing import TYPE_CHECKING
 
 from lookback.errors import LookbackError
-from lookback.loading import lake_tables, reading
 from lookback.loading.feeds import buckets
 from lookback.loading.feeds.fetch import Covers, Feed, Fetch
+from lookback.loading.formats import lake_tables, reading
 
 if TYPE_CHECKING:
     from pyarrow.fs import FileInfo, FileSystem

@@ -7,7 +7,7 @@ an extension's type as bytes.
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from lookback.sql import DUCKDB
+from lookback.warehouse.sql import DUCKDB
 
 SCHEMES = ("postgresql", "postgres")
 # One snapshot for the rows and their count, and no harm from a user's query.

@@ -14,12 +14,12 @@ from lookback.modelling.encoding import STAMP, Encoding
 from lookback.modelling.rows import Rows
 from lookback.modelling.splits import first_held_out
 from lookback.scoring.meaning import built_digests
-from lookback.sql import SPARK
 from lookback.store import queries
 from lookback.store.repo import open_store, retrieve_features
 from lookback.studies.fad.labels import USUAL_WEEKS
 from lookback.tasks.columns import NUMBERS
 from lookback.warehouse import building, dbt
+from lookback.warehouse.sql import SPARK
 from lookback.workspace import Workspace, sources
 
 ENDING = "_product_features"

@@ -8,10 +8,10 @@ from pathlib import Path
 from typing import Any
 
 from lookback.errors import LookbackError, listed
-from lookback.files import replacing
-from lookback.sql import DUCKDB, SPARK, duckdb_files
 from lookback.warehouse.completeness import days, rules
+from lookback.warehouse.sql import DUCKDB, SPARK, duckdb_files
 from lookback.workspace import Workspace, raw_manifest, sources
+from lookback.workspace.files import replacing
 
 
 @dataclass(frozen=True)
@@ -104,7 +104,7 @@ def _completeness(measured: Mapping[str, Any], record: Mapping[str, Any], stated
 
 def _measure_files(workspace: Workspace, folder: Path, counted: Mapping[str, days.Days]) -> dict[str, Any]:
     """`counted` has the days of the files that were measured before, which never change."""
-    from lookback import duck
+    from lookback.warehouse import duck
 
     manifest = raw_manifest.read(folder)
     time, zone = DUCKDB.name(sources.time_column(manifest.record) or ""), _timezone(manifest.record)

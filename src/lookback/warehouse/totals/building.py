@@ -9,12 +9,12 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
-from lookback.files import digest
-from lookback.sql import SPARK
+from lookback.warehouse.sql import SPARK
 from lookback.warehouse.totals import stored
 from lookback.warehouse.totals.inputs import EPOCH, FAR_OFF, NEVER, Inputs
 from lookback.warehouse.totals.stored import PART, State, Totals
 from lookback.workspace import KEPT, generations
+from lookback.workspace.files import digest
 
 # The last folder is summed again by every build. It reaches back so far that most late rows fall inside it.
 RECENT_DAYS = 14

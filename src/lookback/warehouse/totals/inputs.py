@@ -13,8 +13,8 @@ from pathlib import Path
 from typing import Any
 from urllib.parse import unquote
 
-from lookback.files import digest, listing
 from lookback.workspace import raw_changes
+from lookback.workspace.files import digest, listing
 
 FAR_OFF = "date '2999-01-05'"
 # A time zone moves the limit by some hours, and so does a cast to a date. One inside an Or(...) is no limit.

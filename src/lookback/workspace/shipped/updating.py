@@ -4,9 +4,9 @@ from contextlib import suppress
 from pathlib import Path
 
 from lookback.errors import LookbackError
-from lookback.files import replacing
 from lookback.progress import status_console
 from lookback.workspace import Workspace, installed, sources
+from lookback.workspace.files import replacing
 from lookback.workspace.shipped import macros, marks, scripts
 
 SETTINGS = ("dbt_project/dbt_project.yml", "feature_repo/definitions.py", "feature_repo/feature_store.yaml")

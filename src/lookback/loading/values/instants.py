@@ -9,9 +9,9 @@ from duckdb import DuckDBPyConnection
 from duckdb.func import FunctionNullHandling, PythonUDFType
 
 from lookback.errors import LookbackError
-from lookback.loading import columns, dates
-from lookback.loading.columns import Spelling
-from lookback.sql import DUCKDB
+from lookback.loading.values import columns, dates
+from lookback.loading.values.columns import Spelling
+from lookback.warehouse.sql import DUCKDB
 
 ISO = r"\d{4}-\d\d-\d\d([ T]\d\d:\d\d(:\d\d(\.\d+)?)?)?"
 ISO_WITH_OFFSET = r"\d{4}-\d\d-\d\d[ T]\d\d:\d\d:\d\d(\.\d+)? ?(Z|[-+](0\d|1[0-4])(:?[0-5]\d)?)"

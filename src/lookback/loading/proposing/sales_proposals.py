@@ -8,10 +8,12 @@ import re
 from dataclasses import replace
 
 from lookback.errors import LookbackError
-from lookback.loading import columns, names, order_totals
+from lookback.loading import names
 from lookback.loading.events import Events
-from lookback.loading.guesses import Guesses
-from lookback.sql import DUCKDB
+from lookback.loading.proposing import order_totals
+from lookback.loading.proposing.guesses import Guesses
+from lookback.loading.values import columns
+from lookback.warehouse.sql import DUCKDB
 
 # As in `proposals`, the first pattern that fits wins.
 CONVERTED = ("convertedamount",)

@@ -6,7 +6,7 @@ Each expression gives null for a value that it cannot read.
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
-from lookback.sql import DUCKDB
+from lookback.warehouse.sql import DUCKDB
 
 BLANKS = "('', 'na', 'n/a', '#n/a', 'null', 'nan', 'nat', 'none', '\\n')"
 YES_OR_NO = dict.fromkeys(("yes", "y", "true", "t", "1"), 1) | dict.fromkeys(("no", "n", "false", "f", "0"), 0)

@@ -7,8 +7,9 @@ from pathlib import Path
 from statistics import median_low
 
 from lookback.errors import LookbackError
-from lookback.loading import dates, names
-from lookback.loading.columns import Spelling
+from lookback.loading import names
+from lookback.loading.values import dates
+from lookback.loading.values.columns import Spelling
 
 Row = Sequence[str]
 

@@ -12,9 +12,10 @@ from urllib.parse import unquote
 import duckdb
 
 from lookback.errors import LookbackError
-from lookback.loading import delimited, json_files, lake_tables, names, nested, packing, spreadsheets
-from lookback.loading.columns import Spelling
-from lookback.sql import DUCKDB, duckdb_path
+from lookback.loading import names
+from lookback.loading.formats import delimited, json_files, lake_tables, nested, packing, spreadsheets
+from lookback.loading.values.columns import Spelling
+from lookback.warehouse.sql import DUCKDB, duckdb_path
 
 PARQUET = (".parquet", ".pq")
 WORKBOOKS = (".xlsx", ".xlsm", ".xls", ".ods")

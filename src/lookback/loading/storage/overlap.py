@@ -8,10 +8,11 @@ copy in an earlier one.
 from dataclasses import dataclass, replace
 
 from lookback.errors import LookbackError
-from lookback.loading import likeness, raw, storing, summaries
-from lookback.loading.exports import DAY, MINUTE, STORED, Export, Exports
-from lookback.loading.stored import Stored
-from lookback.sql import DUCKDB
+from lookback.loading import raw
+from lookback.loading.storage import likeness, storing, summaries
+from lookback.loading.storage.exports import DAY, MINUTE, STORED, Export, Exports
+from lookback.loading.storage.stored import Stored
+from lookback.warehouse.sql import DUCKDB
 
 # Rows that are equal by chance are few, and lie among others that are not. A period that was exported again is whole.
 FEWEST_EVENTS_OF_A_PERIOD = 5

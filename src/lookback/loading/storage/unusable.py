@@ -6,7 +6,7 @@ from pathlib import Path
 
 from duckdb import DuckDBPyConnection
 
-from lookback.sql import DUCKDB, duckdb_files
+from lookback.warehouse.sql import DUCKDB, duckdb_files
 from lookback.workspace import generations
 
 LATEST = "_unusable.parquet"

@@ -5,9 +5,10 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 
 from lookback.errors import LookbackError
-from lookback.loading import columns, decimals, instants, names
+from lookback.loading import names
 from lookback.loading.raw import Upload
-from lookback.sql import DUCKDB
+from lookback.loading.values import columns, decimals, instants
+from lookback.warehouse.sql import DUCKDB
 
 SAMPLE_ROWS = 1000
 MOST_VALUES = 50

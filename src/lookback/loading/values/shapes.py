@@ -5,9 +5,10 @@ from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 from enum import StrEnum, auto
 
-from lookback.loading import columns, names
+from lookback.loading import names
 from lookback.loading.raw import Upload
-from lookback.sql import DUCKDB
+from lookback.loading.values import columns
+from lookback.warehouse.sql import DUCKDB
 
 MAX_UNREADABLE_SHARE = 0.05
 FEW_ROWS = 2  # so many may be unreadable in a short file too

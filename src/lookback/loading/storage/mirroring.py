@@ -2,11 +2,12 @@
 
 from dataclasses import replace
 
-from lookback.loading import likeness, overlap, raw, storing
-from lookback.loading.exports import Exports
+from lookback.loading import raw
 from lookback.loading.feeds.fetch import Covers, Fetch
-from lookback.loading.stored import Stored
-from lookback.sql import DUCKDB
+from lookback.loading.storage import likeness, overlap, storing
+from lookback.loading.storage.exports import Exports
+from lookback.loading.storage.stored import Stored
+from lookback.warehouse.sql import DUCKDB
 
 
 def mirror(upload: raw.Upload, draft: raw.Draft, stored: Stored, fetch: Fetch, *, force: bool) -> raw.Draft:

@@ -9,7 +9,7 @@ from babel.dates import get_month_names
 from dateutil import parser
 
 from lookback.errors import LookbackError
-from lookback.loading import zones
+from lookback.loading.values import zones
 
 LANGUAGES = ("en", "de", "es", "fr", "it", "nl", "pt")
 CLOCK = r"(\d\d?):(\d\d?)(?::(\d\d?)(?:[.,](\d+))?)?"

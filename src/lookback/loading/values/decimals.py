@@ -14,8 +14,8 @@ from babel.numbers import get_currency_symbol, get_territory_currencies, list_cu
 from duckdb import DuckDBPyConnection
 
 from lookback.errors import LookbackError
-from lookback.loading import columns
-from lookback.sql import DUCKDB
+from lookback.loading.values import columns
+from lookback.warehouse.sql import DUCKDB
 
 MAX_DECIMALS = 9
 SPACING = r"[\p{Zs}\p{Cf}'\x{2019}]"

@@ -12,10 +12,10 @@ from typing import Any
 
 from duckdb import DuckDBPyConnection
 
-from lookback.loading import summaries
 from lookback.loading.raw import Draft, Upload
-from lookback.loading.stored import Stored
-from lookback.sql import DUCKDB
+from lookback.loading.storage import summaries
+from lookback.loading.storage.stored import Stored
+from lookback.warehouse.sql import DUCKDB
 from lookback.workspace import sources
 
 STORED = -1

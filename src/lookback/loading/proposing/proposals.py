@@ -2,10 +2,11 @@
 
 from dataclasses import replace
 
-from lookback.loading import columns, sales_proposals
 from lookback.loading.events import Events
-from lookback.loading.guesses import Guesses
+from lookback.loading.proposing import sales_proposals
+from lookback.loading.proposing.guesses import Guesses
 from lookback.loading.raw import Upload
+from lookback.loading.values import columns
 
 ID = r"(id|no|nr|num|number|key|code|ref)"
 # In each list the first pattern that fits a column wins. They match a header's letters and digits, in lower case.

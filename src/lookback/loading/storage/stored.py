@@ -9,9 +9,9 @@ from pathlib import Path
 
 from duckdb import DuckDBPyConnection
 
-from lookback.loading import summaries
-from lookback.loading.reading import column_types
-from lookback.sql import DUCKDB, duckdb_files
+from lookback.loading.formats.reading import column_types
+from lookback.loading.storage import summaries
+from lookback.warehouse.sql import DUCKDB, duckdb_files
 from lookback.workspace import raw_manifest, sources
 from lookback.workspace.raw_manifest import Manifest, RowFile
 

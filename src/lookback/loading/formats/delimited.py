@@ -9,9 +9,10 @@ from pathlib import Path
 
 import duckdb
 
-from lookback.loading import layout, names, packing, quotes
-from lookback.loading.columns import Spelling
-from lookback.sql import DUCKDB, duckdb_path
+from lookback.loading import names
+from lookback.loading.formats import layout, packing, quotes
+from lookback.loading.values.columns import Spelling
+from lookback.warehouse.sql import DUCKDB, duckdb_path
 
 TOP_LINES = 2000
 TITLE_ROWS = 50

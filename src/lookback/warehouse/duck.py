@@ -7,9 +7,9 @@ from pathlib import Path
 import duckdb
 
 from lookback.errors import LookbackError
-from lookback.files import scratch
-from lookback.sql import duckdb_path
+from lookback.warehouse.sql import duckdb_path
 from lookback.workspace import Workspace
+from lookback.workspace.files import scratch
 
 MIB_PER_THREAD, MIB_PER_COLUMN = 208, 16
 GROUPS_PER_THREAD = 8  # row groups, which a sort and a writer hold whole

@@ -8,11 +8,12 @@ from dataclasses import dataclass, replace
 from enum import StrEnum
 
 from lookback.errors import LookbackError, listed
-from lookback.loading import columns, decimals, instants, names, shapes
-from lookback.loading.columns import Spelling
+from lookback.loading import names
 from lookback.loading.raw import Upload
-from lookback.loading.shapes import Profile, Shape
-from lookback.sql import DUCKDB
+from lookback.loading.values import columns, decimals, instants, shapes
+from lookback.loading.values.columns import Spelling
+from lookback.loading.values.shapes import Profile, Shape
+from lookback.warehouse.sql import DUCKDB
 
 DATE_HEADER = re.compile(r"(.*_)?(date|dob)(_.*)?")
 COMPACT_DAY = r"(19|20)\d\d(0[1-9]|1[0-2])[0-3]\d"

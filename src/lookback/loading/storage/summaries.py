@@ -6,7 +6,7 @@ from typing import Any
 
 from duckdb import DuckDBPyConnection
 
-from lookback.sql import DUCKDB, duckdb_files
+from lookback.warehouse.sql import DUCKDB, duckdb_files
 from lookback.workspace import sources
 from lookback.workspace.raw_manifest import RowFile
 

@@ -7,9 +7,10 @@ from dataclasses import dataclass
 from duckdb import DuckDBPyConnection
 
 from lookback.errors import LookbackError
-from lookback.loading import decimals, names
+from lookback.loading import names
 from lookback.loading.events import Arithmetic
-from lookback.sql import DUCKDB
+from lookback.loading.values import decimals
+from lookback.warehouse.sql import DUCKDB
 
 # They are searched for in a header's plain form.
 OF_AN_ORDER = re.compile(r"^(order|invoice|basket|cart|receipt|grand)_?(sub)?total|^total_?(order|invoice)")

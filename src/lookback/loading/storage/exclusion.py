@@ -6,10 +6,10 @@ from pathlib import Path
 from duckdb import DuckDBPyConnection
 
 from lookback.errors import LookbackError
-from lookback.files import replacing, sync
-from lookback.loading import columns
-from lookback.loading.reading import column_types
-from lookback.sql import DUCKDB, duckdb_files
+from lookback.loading.formats.reading import column_types
+from lookback.loading.values import columns
+from lookback.warehouse.sql import DUCKDB, duckdb_files
+from lookback.workspace.files import replacing, sync
 from lookback.workspace.forgotten import Forgotten
 
 

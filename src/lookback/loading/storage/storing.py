@@ -9,10 +9,11 @@ from typing import Any
 
 from duckdb import DuckDBPyConnection
 
-from lookback.loading import decimals, summaries, unusable
-from lookback.loading.reading import column_types
-from lookback.loading.stored import Stored
-from lookback.sql import DUCKDB, duckdb_files
+from lookback.loading.formats.reading import column_types
+from lookback.loading.storage import summaries, unusable
+from lookback.loading.storage.stored import Stored
+from lookback.loading.values import decimals
+from lookback.warehouse.sql import DUCKDB, duckdb_files
 from lookback.workspace import generations, raw_changes, raw_manifest, sources
 from lookback.workspace.raw_manifest import Manifest, RowFile
 

@@ -4,9 +4,9 @@ import math
 from collections.abc import Iterator
 
 from lookback.errors import LookbackError
-from lookback.loading import summaries
-from lookback.loading.exports import STORED, Export, Exports
-from lookback.sql import DUCKDB
+from lookback.loading.storage import summaries
+from lookback.loading.storage.exports import STORED, Export, Exports
+from lookback.warehouse.sql import DUCKDB
 
 FEWEST_VALUES = 3
 FEWEST_MISSING_VALUES = 5

@@ -9,7 +9,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from itertools import islice
 
-from lookback.loading import layout
+from lookback.loading.formats import layout
 
 LONGEST_RECORD = 2_000_000  # DuckDB's limit
 FEWEST_UNDATED_ROWS = 3  # fewer lines may have a row's number of separators by chance

@@ -8,8 +8,9 @@ from pathlib import Path
 import duckdb
 
 from lookback.errors import LookbackError
-from lookback.loading import layout, names, nested, packing
-from lookback.sql import DUCKDB, duckdb_path
+from lookback.loading import names
+from lookback.loading.formats import layout, nested, packing
+from lookback.warehouse.sql import DUCKDB, duckdb_path
 
 LINES_THAT_SHOW_THE_KEYS = 10_000
 KEPT_CHARACTERS = 2000

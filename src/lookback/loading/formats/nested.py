@@ -5,7 +5,7 @@ from typing import Any
 
 from duckdb import DuckDBPyConnection
 
-from lookback.sql import DUCKDB
+from lookback.warehouse.sql import DUCKDB
 
 MOST_MEMBERS = 200  # an object with more keys is a mapping, and stays as text
 DEEPEST = 5

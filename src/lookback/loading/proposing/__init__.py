@@ -1,0 +1,1 @@
+"""What `lookback add` proposes for the columns that its options do not name."""
