@@ -7,7 +7,7 @@ demo: java .venv/installed-for-demo
 	@$(BIN)/python scripts/demo.py
 
 test: java install
-	$(BIN)/pytest --numprocesses 2 --dist loadgroup
+	$(BIN)/pytest --numprocesses 2 --dist loadgroup --no-loadscope-reorder
 
 lint: install
 	$(BIN)/ruff check

@@ -3,6 +3,7 @@
 import io
 import os
 import shutil
+from collections import defaultdict
 from contextlib import chdir, contextmanager, redirect_stderr, redirect_stdout
 from dataclasses import dataclass
 from pathlib import Path
@@ -18,20 +19,49 @@ from lookback.simulate import retail
 from lookback.store.repo import open_store
 from lookback.workspace import generations, scaffold
 
-# Files, folders and tests that go to the second worker, so that both end at about the same time.
-SECOND_WORKER = {"test_faults.py", "test_cluster.py", "test_telco.py", "totals", "test_the_tutorial_from_a_wheel"}
+# The tests' engines live for minutes, which is too short to repay Java's optimizing compiler and its class checks.
+QUICK_JVM = [
+    "-XX:TieredStopAtLevel=1",
+    "-XX:ReservedCodeCacheSize=300m",
+    "-XX:+UnlockDiagnosticVMOptions",
+    "-XX:-BytecodeVerificationRemote",
+]
 
+os.environ.setdefault("JAVA_TOOL_OPTIONS", " ".join(QUICK_JVM))
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, suppress_health_check=HealthCheck)
 settings.load_profile("seeded")
 
 
+def pytest_addoption(parser):
+    parser.addoption("--reverse", action="store_true", help="run the tests backwards, to find one that needs another")
+
+
 @pytest.hookimpl(tryfirst=True)
-def pytest_collection_modifyitems(items):
-    """Each of two workers has an engine. One takes most files that need it, and the other takes the rest, in order."""
-    on_the_engine = {item.path for item in items if {"shop", "spark"} & set(item.fixturenames)}
+def pytest_collection_modifyitems(config, items):
+    """Tests that share a costly fixture go to one worker. Slow groups start first, so the workers end together."""
+    if config.getoption("reverse"):
+        items.reverse()
+    with_a_model = {item.path for item in items if "trained" in item.fixturenames}
+    with_tasks = {item.path for item in items if "asked" in item.fixturenames}
+    groups = defaultdict(list)
     for item in items:
-        is_first = item.path in on_the_engine and not SECOND_WORKER.intersection([*item.path.parts[-2:], item.name])
-        item.add_marker(pytest.mark.xdist_group("first" if is_first else "second"))
+        if item.path in with_tasks:
+            groups["tasks"].append(item)
+        elif item.path in with_a_model:
+            groups["trained"].append(item)
+        else:
+            groups[f"{item.path.parent.name}.{item.path.stem}"].append(item)
+
+    def cost(name):
+        on_the_engine = any({"shop", "spark"} & set(item.fixturenames) for item in groups[name])
+        has_slow_tests = any(item.get_closest_marker("slow") for item in groups[name])
+        return name in ("trained", "tasks"), has_slow_tests, on_the_engine
+
+    items.clear()
+    for name in sorted(groups, key=cost, reverse=True):
+        for item in groups[name]:
+            item.add_marker(pytest.mark.xdist_group(name))
+            items.append(item)
 
 
 def pytest_runtest_setup(item):

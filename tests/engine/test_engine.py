@@ -68,7 +68,9 @@ def test_a_copied_workspace_has_its_own_engine_and_tables(workspace, spark, shop
     copy = Workspace(shutil.copytree(workspace.root, tmp_path / "copy", ignore=shutil.ignore_patterns("scratch")))
     assert engine.running(copy) is None
     dbt = [Path(sys.executable).with_name("dbt"), "run"]
-    assert "another workspace" in subprocess.run(dbt, cwd=copy.dbt_project, capture_output=True, text=True).stdout
+    refused = subprocess.run(dbt, cwd=copy.dbt_project, capture_output=True, text=True)
+    assert refused.returncode != 0
+    assert "another workspace" in refused.stdout
 
     monkeypatch.setenv("LOOKBACK_IDLE_MINUTES", "0.1")
     try:

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from features import seeded
+from dbt_project import seeded
 from lookback.audit import leakage
 from lookback.audit.findings import Verdict
 from lookback.store.repo import open_store

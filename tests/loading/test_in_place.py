@@ -2,8 +2,8 @@
 
 import pandas as pd
 import pytest
-from loading.orders import NAMED, ORDERS, rows
 
+from loading.orders import NAMED, ORDERS, rows
 from lookback.loading import in_place
 from lookback.workspace import sources
 

@@ -8,6 +8,7 @@ import json
 
 import pandas as pd
 import pytest
+
 from loading.orders import NAMED, ORDERS, as_csv, expected, rows
 
 CLEAN = as_csv(rows())

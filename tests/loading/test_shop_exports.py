@@ -6,6 +6,7 @@ from datetime import UTC, timedelta
 from zoneinfo import ZoneInfo
 
 import pytest
+
 from loading.orders import NAMED, ORDERS, as_csv, expected, rows, sales
 
 

@@ -3,8 +3,8 @@
 from datetime import UTC, date, datetime
 
 import pytest
-from loading.orders import NAMED, as_csv, rows
 
+from loading.orders import NAMED, as_csv, rows
 from lookback.warehouse import completeness
 from lookback.workspace import sources
 

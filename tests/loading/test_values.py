@@ -7,6 +7,7 @@ from zoneinfo import ZoneInfo
 
 import pandas as pd
 import pytest
+
 from loading.orders import NAMED, ORDERS, as_csv, expected, rows
 
 

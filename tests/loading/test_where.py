@@ -5,6 +5,7 @@ from datetime import datetime
 
 import pytest
 from jinja2 import Template
+
 from loading.orders import NAMED, ORDERS, as_csv, expected, rows
 
 ODD = "it's {{ 1 }} {% raw %} {# ${x}; -- \\ 100%"

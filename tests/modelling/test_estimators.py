@@ -10,7 +10,6 @@ import onnx
 import orjson
 import pytest
 from lightgbm import LGBMClassifier, LGBMRegressor
-from modelling import made_up
 from onnx import TensorProto, helper
 from sklearn import ensemble, linear_model, tree
 from sklearn.base import BaseEstimator, RegressorMixin, clone, is_classifier
@@ -31,6 +30,7 @@ from lookback.modelling.parts import plain, restored
 from lookback.modelling.predictors import Linear
 from lookback.modelling.preprocessing import nulls_apart, standardized
 from lookback.modelling.trees import LEAF, Trees
+from modelling import made_up
 
 pytestmark = pytest.mark.filterwarnings(
     "ignore::sklearn.exceptions.ConvergenceWarning", "ignore:X does not have valid feature names", "ignore:.*deprecated"

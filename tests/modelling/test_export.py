@@ -7,7 +7,6 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 import pytest
-from modelling import made_up
 from pyspark.ml.functions import array_to_vector, vector_to_array
 from pyspark.sql import functions as f
 
@@ -23,6 +22,7 @@ from lookback.modelling.preprocessing import Filled, standardized
 from lookback.modelling.saved import SavedModel
 from lookback.modelling.trees import LEAF, Trees
 from lookback.workspace import Workspace
+from modelling import made_up
 
 ROWS = made_up.rows(made_up.frame())
 CARD = Card(

@@ -2,13 +2,13 @@
 
 import numpy as np
 import pytest
-from modelling import made_up
 from pyspark.ml.regression import GBTRegressor, GeneralizedLinearRegression, LinearRegression, RandomForestRegressor
 
 from lookback.errors import LookbackError
 from lookback.modelling.export import export
 from lookback.modelling.mllib import fitted, spark_frame
 from lookback.modelling.preprocessing import nulls_apart, standardized
+from modelling import made_up
 
 TABLE, FRESH = made_up.frame(), made_up.frame(entities=50, seed=1)[made_up.FEATURES].to_numpy()
 MATRIX, AMOUNTS = TABLE[made_up.FEATURES].to_numpy(), TABLE["spent"].to_numpy()

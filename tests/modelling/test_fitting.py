@@ -3,13 +3,13 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-from modelling import made_up
 
 from lookback.errors import LookbackError
 from lookback.modelling.fitting import Fitter
 from lookback.modelling.inputs import Inputs
 from lookback.modelling.learners import BOOSTED_TREES, FOREST, LOGISTIC
 from lookback.modelling.selection import Fold, choose, refit
+from modelling import made_up
 
 SMALL_FOREST = replace(FOREST, parameters=FOREST.parameters | {"numTrees": 4, "maxDepth": 3})
 FRAME = made_up.frame()

@@ -4,7 +4,6 @@ import numpy as np
 import pytest
 from hypothesis import assume, given
 from hypothesis import strategies as st
-from modelling import made_up
 from scipy.special import expit, logit
 from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import average_precision_score, f1_score, roc_auc_score
@@ -12,6 +11,7 @@ from sklearn.metrics import average_precision_score, f1_score, roc_auc_score
 from lookback.modelling import metrics
 from lookback.modelling.calibration import Calibration
 from lookback.modelling.ranking import Order, Ranking, places
+from modelling import made_up
 
 ROWS = made_up.rows(made_up.frame())
 SIGNAL = ROWS.column("signal")

@@ -11,7 +11,6 @@ import orjson
 import pytest
 import xgboost
 from lightgbm import LGBMClassifier, LGBMRegressor
-from modelling import made_up
 from pyspark.ml.classification import GBTClassifier, RandomForestClassifier
 from sklearn.ensemble import RandomForestRegressor
 from sklearn.linear_model import LinearRegression
@@ -27,6 +26,7 @@ from lookback.modelling.predictors import Average
 from lookback.modelling.preprocessing import Filled, nulls_as_zero, standardized
 from lookback.modelling.trees import LEAF, Trees
 from lookback.studies.fad import selection, stacked_trees
+from modelling import made_up
 
 pytestmark = pytest.mark.filterwarnings("ignore:X does not have valid feature names")
 

@@ -1,6 +1,5 @@
 import numpy as np
 import pytest
-from modelling import made_up
 from scipy.special import expit
 from sklearn.linear_model import LogisticRegression
 
@@ -8,6 +7,7 @@ from lookback.modelling.candidates import DEFAULT, learners_for
 from lookback.modelling.fitting import Fitter
 from lookback.modelling.selection import Fold, choose, refit
 from lookback.modelling.stacking import stacking_weights
+from modelling import made_up
 
 
 def outcomes_of(true_weights, rows=50_000):

@@ -70,7 +70,10 @@ def project(tmp_path_factory):
 def output(workspace, spark, project):
     spark.sql("create table customerfeatures using parquet as select 'an earlier build' as x")
     command = [processes.program("dbt"), "build", "--profiles-dir", workspace.dbt_project]
-    return subprocess.run(command, cwd=project, capture_output=True, text=True).stdout
+    done = subprocess.run(command, cwd=project, capture_output=True, text=True)
+    assert done.returncode == 1, done.stdout  # the Delta model and the Python model cannot be built here
+    assert "ERROR=2 " in done.stdout
+    return done.stdout
 
 
 @pytest.fixture(scope="module")

@@ -5,10 +5,9 @@ import json
 import numpy as np
 import pandas as pd
 import pytest
-from flipping import flip_after, unpublished
-from modelling import made_up
 from sklearn.metrics import classification_report
 
+from flipping import flip_after, unpublished
 from lookback import engine
 from lookback.modelling.fitting import Fitter
 from lookback.modelling.learners import FOREST, Learner
@@ -17,6 +16,8 @@ from lookback.modelling.splits import dealt_folds, spaced
 from lookback.scoring.online import Scorer
 from lookback.simulate import sparkify
 from lookback.warehouse import dbt
+from lookback.workspace import scaffold
+from modelling import made_up
 
 CANCELLED = "Cancellation Confirmation"
 IDS = {"userId": str}
@@ -157,15 +158,15 @@ def test_an_own_log_in_which_cancelling_is_random_gives_chance(workspace, cli, f
     assert 0.3 < low < 0.5 < high < 0.7
 
 
-def test_a_broken_line_is_shown_with_its_file_and_line(workspace, cli, files, report, tmp_path):
+def test_a_broken_line_is_shown_with_its_file_and_line(cli, files, tmp_path, tmp_path_factory):
+    own = scaffold.init(tmp_path_factory.mktemp("own"))
     lines = (files / "2018-10-01-events.json").read_text().splitlines()
     (tmp_path / "2018-10-01-events.json").write_text("\n".join([*lines[:4], "", lines[4][:50], *lines[5:]]))
-    output = cli("load", tmp_path).ok().output
-    kept = pd.read_parquet(workspace.raw / "sparkify_events" / "_unusable.parquet")
+    output = cli("load", tmp_path, cwd=own.root).ok().output
+    kept = pd.read_parquet(own.raw / "sparkify_events" / "_unusable.parquet")
     assert f"1 of {len(lines):,} lines are broken JSON: 2018-10-01-events.json line 6." in output
     assert f"Loaded {len(lines) - 1:,} rows" in output
     assert kept["why_unusable"].item().endswith(lines[4][:50].strip())
-    cli("load", files).ok()
 
 
 def test_a_chain_of_correlations_is_one_group():

@@ -7,7 +7,6 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 import pytest
-from modelling import made_up
 from scipy.signal import correlate
 from scipy.special import expit
 from scipy.stats import zscore
@@ -17,6 +16,7 @@ from lookback.modelling.lstm import Lstm
 from lookback.modelling.saved import SavedModel
 from lookback.scoring.online import Scorer
 from lookback.studies.fad import kshape, labels, network, outputs, sample, selection, stacked_trees
+from modelling import made_up
 
 IDS = {"article_id": str}
 
@@ -161,7 +161,15 @@ def test_it_passes_the_audit(cli, report):
     cli("audit", "--view", "fashion_product_features", "--cuts", 1).ok()
 
 
-def test_sales_after_the_decision_week_change_no_feature_and_no_score(workspace, cli, spark, report, sales, tmp_path):
+@pytest.fixture
+def files_are_loaded_again(cli, files, report):
+    yield
+    cli("load", files).ok()
+    cli("build").ok()
+
+
+@pytest.mark.usefixtures("files_are_loaded_again")
+def test_sales_after_the_decision_week_change_no_feature_and_no_score(workspace, cli, spark, sales, tmp_path):
     before = features(spark)
     products = [{"article_id": product} for product in before.index]
     scores = Scorer.open("fad", workspace).score(products)
@@ -251,5 +259,5 @@ def test_the_saved_lstm_is_kerass(monkeypatch):
     monkeypatch.setattr(network, "MOST_EPOCHS", 2)
     curves = np.random.default_rng(0).random((80, 5))
     fitted = network.fitted_network(curves, (curves[:, 0] > curves[:, 4]).astype(int), 1, seed=0)
-    lstm = Lstm(tuple(weights_layer.astype(float) for weights_layer in fitted.get_weights()), curves.mean(axis=0))
+    lstm = Lstm(tuple(layer.astype(float) for layer in fitted.get_weights()), curves.mean(axis=0))
     np.testing.assert_allclose(expit(lstm(curves)), np.ravel(fitted(curves[:, :, None])), atol=1e-6)

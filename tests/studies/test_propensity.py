@@ -7,9 +7,9 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 import pytest
-from flipping import flip_after, unpublished
 from sklearn.metrics import roc_auc_score
 
+from flipping import flip_after, unpublished
 from lookback import engine
 from lookback.errors import LookbackError
 from lookback.modelling.saved import SavedModel

@@ -7,8 +7,8 @@ from pathlib import Path
 
 import pandas as pd
 import pytest
-from flipping import unpublished
 
+from flipping import unpublished
 from lookback.simulate import churn
 from lookback.studies import churn as churn_study
 

@@ -92,7 +92,6 @@ def asked(workspace, cli, shop, forget, tmp_path_factory):
     shutil.rmtree(tasks)
     forget("plans", "passes", "visits")
     forget("club", "goods", "calls", "members", "totals", "accounts", "returns", "answers_labels", *QUESTIONS)
-    cli("build").ok()
 
 
 @pytest.fixture(scope="package")

@@ -5,9 +5,9 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 import pytest
-from flipping import flip_after, unpublished
 from sklearn.metrics import mean_absolute_error, roc_auc_score, root_mean_squared_error
 
+from flipping import flip_after, unpublished
 from lookback import engine
 from lookback.modelling.saved import SavedModel
 from lookback.tasks import retrieval

@@ -8,7 +8,7 @@ from decimal import Decimal
 
 import pytest
 
-from features import oracle, seeded
+from dbt_project import oracle, seeded
 from lookback.store.repo import open_store
 from lookback.warehouse import completeness
 from lookback.warehouse.totals import stored

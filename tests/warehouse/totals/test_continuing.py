@@ -9,7 +9,7 @@ from decimal import Decimal
 import pandas as pd
 import pytest
 
-from features import seeded
+from dbt_project import seeded
 from lookback.warehouse import dbt
 from lookback.warehouse.totals import stored
 

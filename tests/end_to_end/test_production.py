@@ -1,4 +1,4 @@
-"""One workspace's life on PostgreSQL: the manual's nightly job, erasure, and removal. Its tests run in this order."""
+"""One workspace's life on PostgreSQL: the manual's nightly job, erasure, and removal."""
 
 import json
 import os
@@ -61,7 +61,15 @@ def status(cli, own):
     return {kind: {item["name"]: item for item in found[kind]} for kind in ("sources", "views", "tasks", "models")}
 
 
-def test_the_nightly_job_trains_again_on_drift(own, cli, postgres):
+def test_a_workspace_from_its_nightly_job_to_its_removal(own, cli, postgres):
+    """Each stage works on what the one before has left."""
+    check_the_nightly_job_trains_again_on_drift(own, cli, postgres)
+    check_every_feature_is_described_in_feast_dbt_and_the_report(own)
+    check_no_file_has_a_forgotten_id_even_after_a_kill(own, cli)
+    check_removal_waits_for_what_depends_on_it_and_leaves_nothing(own, cli)
+
+
+def check_the_nightly_job_trains_again_on_drift(own, cli, postgres):
     postgres.run(
         """insert into sales (customer_id, tran_dt, dollars)
         select customer_id, (select max(tran_dt) from sales) + day, 300
@@ -81,7 +89,7 @@ def test_the_nightly_job_trains_again_on_drift(own, cli, postgres):
     assert now["views"]["tiers_features"]["used_by"] == ["buys"]
 
 
-def test_every_feature_is_described_in_feast_dbt_and_the_report(own):
+def check_every_feature_is_described_in_feast_dbt_and_the_report(own):
     described = {
         feature.name: feature.description for view in open_store(own).list_feature_views() for feature in view.features
     }
@@ -95,7 +103,7 @@ def test_every_feature_is_described_in_feast_dbt_and_the_report(own):
         assert described[name] in (own.reports / "buys" / "report.html").read_text()
 
 
-def test_no_file_has_a_forgotten_id_even_after_a_kill(own, cli):
+def check_no_file_has_a_forgotten_id_even_after_a_kill(own, cli):
     assert holders(own.models, ["person-"]) == []
     probed, tested = (pd.read_parquet(own.samples / "buys" / "1" / f"{kind}.parquet") for kind in ("probes", "test"))
     gone = sorted(set(probed["customer_id"]) & set(tested["customer_id"]))[:3]
@@ -140,7 +148,7 @@ def test_no_file_has_a_forgotten_id_even_after_a_kill(own, cli):
     assert holders(own.root, gone) == []
 
 
-def test_removal_waits_for_what_depends_on_it_and_leaves_nothing(own, cli):
+def check_removal_waits_for_what_depends_on_it_and_leaves_nothing(own, cli):
     assert "the model buys, the task buys" in cli("remove", "tiers", cwd=own.root).refusal()
     cli("remove", "buys", cwd=own.root).ok()
     assert "depend on it: dbt_project/models/ever_seen.sql." in cli("remove", "orders", cwd=own.root).refusal()

@@ -34,4 +34,4 @@ def test_simulation_is_seeded_and_spares_real_files(cli, tmp_path):
     a, b, c = ((tmp_path / folder / "rw_sales.csv").read_text() for folder in "abc")
     assert a == b != c
     (tmp_path / "a" / "_simulated.txt").unlink()
-    assert "not simulated" in cli("simulate", "retail", "--out", tmp_path / "a").output
+    assert "not simulated" in cli("simulate", "retail", "--out", tmp_path / "a").refusal()

@@ -15,7 +15,7 @@ import psutil
 import pytest
 
 import processes
-from features import seeded
+from dbt_project import seeded
 from lookback import engine
 from lookback.scoring.online import Scorer
 from lookback.store.repo import open_store
@@ -49,7 +49,7 @@ def results(own):
     return offline.to_pylist(), scores, len(pd.read_parquet(own.raw / "shop"))
 
 
-@pytest.fixture(scope="module")
+@pytest.fixture
 def good(own):
     return results(own)
 
@@ -111,9 +111,9 @@ def test_a_full_disk_under_a_load(own, cli, good, shop_files):
     limited = ["bash", "-c", 'ulimit -f 20; exec "$@"', "-"]
     command = [LOOKBACK, "add", shop_files / "rw_sales.csv", "--name", "shop", "--replace", "--yes"]
     done = subprocess.run([*limited, *command], cwd=own.root, capture_output=True, text=True)
-    assert (done.returncode, "File too large" in done.stderr, "Traceback" in done.stderr) == (1, True, False), (
-        done.stderr
-    )
+    assert done.returncode == 1, done.stderr
+    assert "File too large" in done.stderr
+    assert "Traceback" not in done.stderr
     assert results(own) == good
 
 

@@ -12,7 +12,7 @@ from zoneinfo import ZoneInfo
 import numpy as np
 import pytest
 
-from features import oracle, seeded
+from dbt_project import oracle, seeded
 from lookback.warehouse import dbt
 from lookback.warehouse.totals import stored
 

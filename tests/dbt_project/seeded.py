@@ -7,7 +7,7 @@ from decimal import Decimal
 
 import pytest
 
-from features.oracle import Event
+from dbt_project.oracle import Event
 from lookback.store import computed
 from lookback.store.readers import FileReader
 from lookback.warehouse import duck

@@ -7,13 +7,13 @@ from datetime import UTC, datetime, timedelta
 import numpy as np
 import pandas as pd
 import pytest
-from modelling import made_up
 
 from lookback.audit import drift
 from lookback.modelling.reference import Reference, stability_index
 from lookback.modelling.suspects import suspects
 from lookback.store import materialize
 from lookback.store.repo import open_store
+from modelling import made_up
 
 VIEW = "{{ config(meta={'feature_view': {'entities': ['customer_id']}}) }}\n"
 OWN = "over (partition by customer_id order by event_timestamp)"

@@ -22,8 +22,9 @@ def retail(workspace, spark, cli, shared_data, forget):
     cli("load", shared_data / "retail").ok()
     plain_dbt(workspace, "run", "--select", "retail", "--vars", "as_of: 2020-12-06")
     labels = spark.table("retail_labels").drop("stamp_month")
-    yield spark.table("retail_features").join(labels, ["customer_id", "event_timestamp"], "full").toPandas()
+    rows = spark.table("retail_features").join(labels, ["customer_id", "event_timestamp"], "full").toPandas()
     forget("retail")
+    return rows
 
 
 @pytest.fixture(scope="module")
@@ -65,7 +66,7 @@ def test_payments_add_up_to_sales(retail):
 
 
 def test_plain_dbt_needs_no_flags(workspace, cli, shop_files, forget):
-    """On simulated files, so it runs without the public data. It is last here, as it replaces the raw tables."""
+    """On simulated files, so it runs without the public data."""
     cli("load", shop_files).ok()
     try:
         assert "PASS=9 " in plain_dbt(workspace, "build", "--select", "+retail_features", "+retail_labels")

@@ -5,8 +5,8 @@ from functools import cache
 
 import pytest
 
-from features import oracle
-from features.seeded import EVENTS, KINDS, assert_same, by_duckdb, frame
+from dbt_project import oracle
+from dbt_project.seeded import EVENTS, KINDS, assert_same, by_duckdb, frame
 from lookback.warehouse import dbt
 
 WINDOWS = {"day": [2, 7, 30], "week": [4, 13], "month": [3]}

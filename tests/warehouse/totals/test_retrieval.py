@@ -9,7 +9,7 @@ from feast import Entity, FeatureStore, FeatureView, Field, RepoConfig, ValueTyp
 from feast.infra.offline_stores.contrib.spark_offline_store.spark_source import SparkSource
 from feast.types import Float64, Int64, String
 
-from features import seeded
+from dbt_project import seeded
 from lookback.store import computed, queries
 from lookback.store.readers import fastest_reader
 from lookback.warehouse import dbt

@@ -27,7 +27,6 @@ def odd(cli, shop, tmp_path_factory, forget):
     cli("build").ok()
     yield path
     forget("odd")
-    cli("build").ok()  # the other sources were last built to an earlier date
 
 
 def test_users_text_stays_text(workspace, odd):
@@ -37,6 +36,7 @@ def test_users_text_stays_text(workspace, odd):
 
 
 def test_a_build_with_nothing_to_do_does_nothing(cli, odd):
+    cli("build").ok()
     assert "Nothing has changed" in cli("build").ok().output
 
 
@@ -59,8 +59,17 @@ def test_bad_input_leaves_earlier_results(workspace, spark, cli, odd, tmp_path):
     assert online(workspace, "odd_features", "Select", ["sales_3m"], ["late"])["sales_3m"] == [1]
 
 
-def test_a_column_added_in_sql_is_served_and_an_earlier_as_of_goes_online(workspace, cli, odd):
-    model = workspace.dbt_project / "models" / "added" / "odd" / "odd_features.sql"
+@pytest.fixture
+def model(workspace, cli, odd):
+    """The file of the feature model, which is put back and built again after the test."""
+    file = workspace.dbt_project / "models" / "added" / "odd" / "odd_features.sql"
+    before = file.read_text()
+    yield file
+    file.write_text(before)
+    cli("build").ok()
+
+
+def test_a_column_added_in_sql_is_served_and_an_earlier_as_of_goes_online(workspace, cli, model):
     configuration, _, call = model.read_text().partition("\n")
     model.write_text(f"{configuration}\nselect *, sales * 2 as doubled, 'gold' as tier from ({call})")
     assert "online as of 2020-02-10" in cli("build", "--as-of", "2020-02-10").ok().output
