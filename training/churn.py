@@ -55,7 +55,7 @@ def main(
     test_from: options.TestFrom = None,
     learner: options.Learners = None,
     cost: options.Cost = 2,
-    value: Annotated[float, typer.Option(min=0.01, help="Of keeping one customer.")] = 100,
+    value: Annotated[float, typer.Option(min=0.01, help="The value of keeping one customer.")] = 100,
     success_rate: options.SuccessRate = 0.2,
     seed: options.Seed = 2020,
 ) -> None:

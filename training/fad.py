@@ -62,13 +62,19 @@ def main(
     last_weeks: Annotated[
         int | None, typer.Option(min=1, metavar="N", help="Its fall is measured in its last N weeks (4 of 26).")
     ] = None,
-    least_fall: Annotated[float, typer.Option(min=0.01, max=0.99, help="As a share of its peak.")] = 0.8,
-    fewest_sales: Annotated[float, typer.Option(min=0, help="Of a fad, over its whole curve.")] = 20,
+    least_fall: Annotated[
+        float, typer.Option(min=0.01, max=0.99, help="The least fall of a fad, as a share of its peak.")
+    ] = 0.8,
+    fewest_sales: Annotated[float, typer.Option(min=0, help="The fewest sales of a fad, over its whole curve.")] = 20,
     seasons: Annotated[bool, typer.Option(help="Correct curves for how busy the rest of the shop was.")] = True,
     learner: options.Learners = None,
-    missed_fad_cost: Annotated[float, typer.Option(min=0, help="Of reordering a product that then dies.")] = 10_000,
-    false_alarm_cost: Annotated[float, typer.Option(min=0, help="Of holding back one that lasts.")] = 1_000,
-    currency: Annotated[str, typer.Option(help="Of those costs.")] = "EUR",
+    missed_fad_cost: Annotated[
+        float, typer.Option(min=0, help="The cost of reordering a product that then dies.")
+    ] = 10_000,
+    false_alarm_cost: Annotated[
+        float, typer.Option(min=0, help="The cost of holding back a product that lasts.")
+    ] = 1_000,
+    currency: Annotated[str, typer.Option(help="The currency of those costs.")] = "EUR",
     seed: options.Seed = 42,
 ) -> None:
     """Tell fads from lasting products in their first weeks, test that on later launches, and write a report."""

@@ -31,11 +31,11 @@ def main(
     ] = propensity.Outcome.PURCHASE,
     also: Annotated[
         list[str] | None,
-        typer.Option("--with", metavar="NAME", help="More features of the same customers. Repeatable."),
+        typer.Option("--with", metavar="NAME", help="More features of the same customers. Can be repeated."),
     ] = None,
     learner: options.Learners = None,
     cost: options.Cost = 2,
-    value: Annotated[float, typer.Option(min=0.01, help="Of one purchase that is won.")] = 100,
+    value: Annotated[float, typer.Option(min=0.01, help="The value of one purchase that is won.")] = 100,
     success_rate: options.SuccessRate = 0.2,
     without: options.Without = None,
     confirm: options.Confirm = None,

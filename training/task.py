@@ -65,7 +65,7 @@ def main(
     backtest: Annotated[int, typer.Option(min=0, max=100, metavar="N", help="Also fit and test at N past dates.")] = 0,
     cost: options.Cost = 2,
     value: Annotated[
-        float | None, typer.Option(min=0.0001, help="Of a yes (100), or of one unit of a number (1).")
+        float | None, typer.Option(min=0.0001, help="The value of a positive (100), or of one unit (1).")
     ] = None,
     success_rate: options.SuccessRate = 0.2,
     without: options.Without = None,

@@ -38,8 +38,10 @@ class Name(StrEnum):
 
 def main(
     method: Annotated[list[Name] | None, typer.Option(help="Run this one, beside the prior. Can be repeated.")] = None,
-    without: Annotated[list[str] | None, typer.Option(metavar="DATASET", help="Leave it out. Can be repeated.")] = None,
-    seed: Annotated[int, typer.Option(min=0, max=2**31 - 1, help="For the trees.")] = 42,
+    without: Annotated[
+        list[str] | None, typer.Option(metavar="DATASET", help="A dataset to leave out. Can be repeated.")
+    ] = None,
+    seed: Annotated[int, typer.Option(min=0, max=2**31 - 1, help="The seed of the trees.")] = 42,
 ) -> None:
     """Test churn models within, across and outside the loaded datasets. An interrupted run resumes."""
     workspace = Workspace.find()

@@ -6,6 +6,7 @@ class LookbackError(Exception):
 
     Examples:
         >>> import lookback
+        >>> from lookback.errors import LookbackError
         >>> try:
         ...     lookback.Task.open("nothing")
         ... except LookbackError as error:

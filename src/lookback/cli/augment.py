@@ -34,7 +34,7 @@ def augment(
         datetime, Option(formats=["%Y-%m-%d"], metavar="DATE", help="The last day of the billing events.")
     ] = datetime(2019, 12, 31),
     decimal: Annotated[bool, Option("--decimal/--double", help="The type of money.")] = True,
-    file_format: Annotated[FileFormat, Option("--format")] = FileFormat.PARQUET,
+    file_format: Annotated[FileFormat, Option("--format", help="The format of the files.")] = FileFormat.PARQUET,
     prefix: Annotated[str, Option(help="For the name of each table.")] = "",
     mode: Annotated[Mode, Option(help="What to do where a table exists.")] = Mode.ERROR,
 ) -> None:

@@ -33,7 +33,7 @@ def status(as_json: JsonOption = False) -> None:
 def audit(
     only: Annotated[list[Check] | None, Option(help="Run this check alone. Can be repeated.")] = None,
     view: Annotated[
-        list[str] | None, Option(metavar="NAME", help="Only this feature model or task. Repeatable.")
+        list[str] | None, Option(metavar="NAME", help="Only this feature model or task. Can be repeated.")
     ] = None,
     cuts: Annotated[int, Option(min=1, max=20, help="The past stamps at which to cut the sources off.")] = 3,
     as_json: JsonOption = False,

@@ -72,7 +72,7 @@ def rollback(
 
 @app.command()
 def serve(
-    port: Annotated[int, Option(min=1, max=65535)] = 8000,
+    port: Annotated[int, Option(min=1, max=65535, help="The port to listen on.")] = 8000,
     host: Annotated[str, Option(help="Any address but loopback needs LOOKBACK_API_KEY.")] = "127.0.0.1",
 ) -> None:
     """Answer POST /score/MODEL from the online store. The engine need not run."""

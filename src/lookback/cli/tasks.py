@@ -42,12 +42,15 @@ def ask(
         Option(
             "--with",
             metavar="SOURCE[:COL]",
-            help="More features, of the same entities or of those that a column names, such as a team. Repeatable.",
+            help="More features, of these entities or of those that a column names, such as a team. Can be repeated.",
         ),
     ] = None,
-    without: Annotated[list[str] | None, Option(metavar="FEATURE", help="Leave it out. Repeatable.")] = None,
+    without: Annotated[
+        list[str] | None, Option(metavar="FEATURE", help="A feature to leave out. Can be repeated.")
+    ] = None,
     confirm: Annotated[
-        list[str] | None, Option(metavar="COL", help="A static column that is known before the outcome. Repeatable.")
+        list[str] | None,
+        Option(metavar="COL", help="A static column that is known before the outcome. Can be repeated."),
     ] = None,
     called: Annotated[str | None, Option(metavar="NOUN", help="What one entity is, if its key does not say.")] = None,
     date_order: DateOrderOption = None,

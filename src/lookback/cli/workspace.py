@@ -12,7 +12,7 @@ app = Typer()
 
 
 @app.command()
-def init(folder: Annotated[Path, Argument(metavar="DIR")]) -> None:
+def init(folder: Annotated[Path, Argument(metavar="DIR", help="The folder to make it in.")]) -> None:
     """Lay out a new workspace. All other commands act on the workspace that they run in."""
     from lookback.workspace import scaffold
 

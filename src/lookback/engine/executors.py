@@ -42,5 +42,5 @@ def plain_failures() -> Iterator[None]:
         else:
             errors = [line for line in lines if "Error" in line or "Exception" in line]
             cause = (errors or lines or [type(error).__name__])[-1]
-            cure = "If they ran out of memory or disk, give them more, as docs/cluster.md says."
+            cure = "If they ran out of memory or disk, give them more, as docs/how-to/cluster.md says."
         raise LookbackError(f"The work on the executors failed: {cause[:400]}\n{cure}") from error

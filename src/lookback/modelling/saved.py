@@ -72,6 +72,7 @@ class SavedModel:
 
         Examples:
             >>> import numpy as np
+            >>> from lookback.modelling.saved import SavedModel
             >>> from lookback.workspace import Workspace
             >>> model = SavedModel.load(Workspace.find(), "big_spender")
             >>> model.predict(np.zeros((2, len(model.card.features))))["probability"].shape
@@ -120,6 +121,11 @@ class SavedModel:
         return reasons
 
     def eligible(self, matrix: np.ndarray) -> np.ndarray:
+        """Whether each row is one that the model's task asks about, by its `where`.
+
+        Args:
+            matrix: As for `predict`.
+        """
         return np.array([reason is None for reason in self.exclusions(matrix)], dtype=bool)
 
     @cached_property

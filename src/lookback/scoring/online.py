@@ -75,6 +75,7 @@ class Scorer:
             LookbackError: If the model's features were removed or redefined after its training.
 
         Examples:
+            >>> from lookback.scoring.online import Scorer
             >>> scorer = Scorer.open("big_spender")
             >>> known, unknown = scorer.score([{"household_id": "1"}, {"household_id": "nobody"}])
             >>> 0 < known["probability"] < 1

@@ -59,7 +59,7 @@ class Declared:
         if not isinstance(staging, nodes.Call) or not keys or len(keys) > 1 or (features and "time" not in arguments):
             raise LookbackError(
                 f"{file.name} does not name its events with ref() and one key column, as `lookback add` writes them. "
-                "Write the task's model yourself, as docs/tasks.md shows."
+                "Write the task's model yourself, as docs/reference/tasks.md shows."
             )
         model, loaded = staging.args[-1].as_const(), _call(template, "loaded")
         needs = [table.as_const() for table in loaded.args] if loaded else []

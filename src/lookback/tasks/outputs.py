@@ -33,7 +33,7 @@ class Trained:
         metrics: All that `metrics.json` holds. `metrics["test"]` has the figures of the test rows.
         report: The path of the HTML report.
         summary: What `lookback train` prints.
-        in_use: Whether the model passed the gate and now gives the scores. If not, it is kept as a candidate.
+        in_use: Whether the model now gives the scores. One that is worse than a baseline or the last one does not.
     """
 
     model: SavedModel

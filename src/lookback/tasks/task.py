@@ -89,7 +89,7 @@ class Task:
             test_from: The first day of the test. By default the test is the latest dates with known outcomes.
 
         Returns:
-            The rows, split into training, validation and test by time, or by entity if the task has no dates.
+            The rows, split into training, validation and test by time, or by a hash if the task has no dates.
 
         Examples:
             >>> import lookback
