@@ -2,25 +2,36 @@ version: 2
 
 macros:
   - name: rolling_features
-    description: >
-      Turns events into one row for each entity and closed period, or day, since its first event, stamped as that closes,
-      and marks the model as a feature view. docs/features.md lists the columns.
+    description: |
+      Turns events into features, and marks the dbt model as a feature view. The model has a row for each entity and closed
+      period, or day, since the entity's first event. docs/reference/features.md says what each column means.
+
+      ```sql
+      {% raw %}-- models/habits.sql
+      {{ rolling_features(
+          ref('stg_grocery__events'), entity='household_id', time='event_time', grain='week', windows=[4, 13],
+          measures={'spent': 'sum(amount)', 'trips': 'count(distinct order_id)'},
+          ratios={'basket_size': ['spent', 'trips']},
+          since={'coupon': 'coupon_disc > 0'},
+          derived={'is_slowing': 'spent_4w < spent_13w * 4 / 13'},
+      ) }}{% endraw %}
+      ```
     arguments:
       - &events {name: events, type: relation, description: One row for each event.}
-      - &entity {name: entity, type: column, description: "Who: a column, or a list of them. Rows with a null key are left out."}
+      - &entity {name: entity, type: column, description: "Who: a column, or a list of them. Keys become text, and rows with a null key are left out."}
       - &time {name: time, type: column, description: "When, as a date or a timestamp. Days end at midnight in `timezone`."}
       - &grain {name: grain, type: string, description: "`day`, `week` (Sunday to Saturday) or `month`."}
-      - {name: windows, type: "list[int]", description: "Lengths in periods, besides the single period."}
+      - {name: windows, type: "list[int]", description: "The windows' lengths in periods. The single period is always there too."}
       - &measures
         name: measures
         type: dict[str, str]
-        description: A name and one `sum(...)`, `count(...)`, `count_if(...)` or `count_once(...)` for each.
+        description: A name and one `sum(...)`, `count(...)`, `count_if(...)` or `count_once(...)` for each total.
       - name: splits
         type: dict[str, any]
         description: >
           For each prefix, the `measure`, the column to split it `by`, the `values` that get a column (a list, or a
-          mapping of names to values) and, optionally, the windows that get `shares`.
-      - {name: ratios, type: "dict[str, list[str]]", description: A name and two measures for each.}
+          mapping of names to values) and the windows that get `shares`, by default the second longest.
+      - {name: ratios, type: "dict[str, list[str]]", description: "A name and two measures for each, to divide in every window."}
       - name: trends
         type: optional[list[str]]
         description: The measures to divide across neighbouring windows. By default the first.
@@ -57,7 +68,17 @@ macros:
       - {name: gap_spread, type: bool, description: Whether to add `gap_stddev_days`.}
 
   - name: forward_labels
-    description: What each entity did in the periods after each stamp. A label is null until its whole horizon has closed.
+    description: |
+      Gives what each entity did in the periods after each stamp. A label is null until its whole horizon has closed. The
+      example has the columns `purchase_flag_next_4w` and `spent_next_4w`.
+
+      ```sql
+      {% raw %}-- models/next_four_weeks.sql
+      {{ forward_labels(
+          ref('stg_grocery__events'), entity='household_id', time='event_time', grain='week', horizons=[4],
+          active='amount > 0', measures={'spent': 'sum(amount)'},
+      ) }}{% endraw %}
+      ```
     arguments:
       - *events
       - *entity
@@ -71,3 +92,21 @@ macros:
       - *history
       - *timezone
       - *step
+
+  - name: as_of_date
+    description: |
+      Gives, as SQL, the date before which the events are complete. Use it in place of `current_date`, so that a build does not
+      depend on the day on which it runs.
+
+      ```sql
+      {% raw %}-- models/days_idle.sql
+      select
+          household_id,
+          datediff({{ as_of_date(ref('stg_grocery__events'), 'event_time') }}, max(event_time)) as days_idle
+      from {{ ref('stg_grocery__events') }}
+      group by household_id{% endraw %}
+      ```
+    arguments:
+      - *events
+      - *time
+      - *timezone

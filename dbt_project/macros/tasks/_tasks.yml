@@ -2,7 +2,17 @@ version: 2
 
 macros:
   - name: task
-    description: The labels of a question about each entity's coming events. docs/tasks.md has the whole of it.
+    description: |
+      Gives the labels of a question about each entity's coming events, and marks the dbt model as a task. `lookback ask`
+      writes this call for you. docs/reference/tasks.md says what can be asked.
+
+      ```sql
+      {% raw %}-- models/uses_coupon.sql
+      {{ task(
+          ref('stg_grocery__events'), entity='household_id', time='event_time', source='grocery',
+          predict='count_if(coupon_disc > 0) > 0', within='8w', where='orders_13w >= 2',
+      ) }}{% endraw %}
+      ```
     arguments:
       - {name: events, type: relation, description: One row for each event.}
       - &entity {name: entity, type: column, description: Who is asked about.}
@@ -24,7 +34,20 @@ macros:
       - {name: cancellations, type: "optional[string]", description: The count that `cancellation` is about.}
 
   - name: static_task
-    description: The labels of a question about a table with one row for each entity.
+    description: |
+      Gives the labels of a question about a table with one row for each entity, and marks the dbt model as a task. The example
+      first adds such a table.
+
+      ```sh
+      lookback add demographics.parquet --name homes --entity household_id --static
+      ```
+
+      ```sql
+      {% raw %}-- models/owns_home.sql
+      {{ static_task(
+          ref('stg_homes__rows'), entity='household_id', source='homes', predict="home_ownership = 'Homeowner'",
+      ) }}{% endraw %}
+      ```
     arguments:
       - {name: rows, type: relation, description: One row for each entity.}
       - *entity
