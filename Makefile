@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test lint benchmark install environment java
+.PHONY: demo test lint docs benchmark install environment java
 
 demo: java .venv/installed-for-demo
 	@$(BIN)/python scripts/demo.py
@@ -15,6 +15,10 @@ lint: install
 	$(BIN)/mypy
 	$(BIN)/sqlfluff lint dbt_project/models
 	$(BIN)/lint-imports
+
+docs: install
+	$(BIN)/python scripts/reference.py
+	$(BIN)/mkdocs build --quiet --strict
 
 benchmark: java install
 	$(BIN)/python -m benchmarks $(ARGS)

@@ -1,4 +1,4 @@
-# A Spark cluster, the engine, Redis and the scoring service. docs/cluster.md says how to use it.
+# A Spark cluster, the engine, Redis and the scoring service. docs/how-to/cluster.md says how to use it.
 name: lookback
 
 x-lookback: &lookback

@@ -1,6 +1,7 @@
 """Real servers and commands, in processes of their own and on loopback."""
 
 import os
+import re
 import shutil
 import signal
 import socket
@@ -18,6 +19,11 @@ CHECKOUT = Path(__file__).parents[1]
 
 def program(name):
     return Path(sys.executable).with_name(name)
+
+
+def blocks(page, language):
+    """The code blocks of a page of the manual."""
+    return re.findall(rf"```{language}\n(.*?)```", (CHECKOUT / "docs" / page).read_text(), re.DOTALL)
 
 
 def free_port():

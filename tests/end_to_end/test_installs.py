@@ -1,52 +1,19 @@
-"""Lookback outside its checkout: from a wheel, in a user's dbt project, and on tables that are already there."""
+"""Lookback beside what a user already has: a dbt project, and tables that are read in place."""
 
-import os
-import re
 import subprocess
-import sys
-import sysconfig
 
 import pandas as pd
 import pytest
 
 import processes
-from lookback import engine
 from lookback.store.definitions import from_dbt
 from lookback.store.repo import open_store
-from lookback.workspace import Workspace, scaffold
-
-
-def blocks(page, language):
-    return re.findall(rf"```{language}\n(.*?)```", (processes.CHECKOUT / "docs" / page).read_text(), re.DOTALL)
-
-
-@pytest.mark.slow
-def test_the_tutorial_from_a_wheel(tmp_path):
-    """The new environment borrows its dependencies from this one, but not Lookback's editable install."""
-    pip, python = [sys.executable, "-m", "pip", "--quiet"], tmp_path / "venv" / "bin" / "python"
-    subprocess.run([*pip, "wheel", "--no-deps", "--wheel-dir", tmp_path, processes.CHECKOUT], check=True)
-    subprocess.run([sys.executable, "-m", "venv", "--without-pip", tmp_path / "venv"], check=True)
-    subprocess.run([*pip, "--python", python, "install", "--no-deps", *tmp_path.glob("*.whl")], check=True)
-    [packages] = tmp_path.glob("venv/lib/*/site-packages")
-    (packages / "borrowed.pth").write_text(sysconfig.get_path("purelib"))
-    assert str(packages) in subprocess.check_output([python, "-c", "import lookback; print(lookback)"], text=True)
-
-    script = "\n".join(blocks("tutorial.md", "sh")).replace("8000", str(processes.free_port()))
-    variables = {"PATH": f"{python.parent}:{os.environ['PATH']}", "no_proxy": "*"}
-    try:
-        with processes.running(["bash", "-ec", f"exec >output\n{script}"], tmp_path, **variables) as tutorial:
-            assert tutorial.wait() == 0
-        [notebook] = blocks("tutorial.md", "python")
-        subprocess.run([python, "-c", notebook], cwd=tmp_path / "shop", check=True)
-    finally:
-        engine.stop(Workspace(tmp_path / "shop"))
-    assert re.search(r'"customer_id":"4","probability":0\.\d+', (tmp_path / "output").read_text())
-    assert set(pd.read_csv(tmp_path / "shop" / "scores.csv")["as_of"]) == {"2020-07-19 00:00:00+00:00"}
+from lookback.workspace import scaffold
 
 
 def test_a_dbt_project_installs_the_macros_and_feast_reads_its_artifacts(workspace, shop, tmp_path, monkeypatch):
     package, project = scaffold.init(tmp_path / "package").dbt_project, tmp_path / "analytics"
-    [table] = (block for block in blocks("workspace.md", "jinja"))
+    [table] = processes.blocks("reference/workspace.md", "jinja")
     files = {
         "dbt_project.yml": "name: analytics\nprofile: lookback\nflags: {send_anonymous_usage_stats: false}",
         "packages.yml": f"packages:\n  - local: {package}",

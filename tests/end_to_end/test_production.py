@@ -2,7 +2,6 @@
 
 import json
 import os
-import re
 import shutil
 import signal
 import subprocess
@@ -75,7 +74,7 @@ def check_the_nightly_job_trains_again_on_drift(own, cli, postgres):
         select customer_id, (select max(tran_dt) from sales) + day, 300
         from (select distinct customer_id from sales) as customers, generate_series(1, 7) as day"""
     )
-    [job] = re.findall(r"```sh\n(.*?)```", (processes.CHECKOUT / "docs" / "production.md").read_text(), re.DOTALL)
+    [job] = processes.blocks("how-to/nightly.md", "sh")
     path = f"{Path(sys.executable).parent}:{os.environ['PATH']}"
     subprocess.run(["bash", "-c", job], cwd=own.root, env=os.environ | {"PATH": path}, check=True)
 
