@@ -69,7 +69,7 @@ def test_the_tutorial(tutorial):
     ("page", "printed"),
     [
         ("plain-table", "Saved has_kids"),
-        ("several-tables", "Saved buys_fuel"),
+        ("several-tables", "Saved lapses"),
         ("own-labels", "Saved redeems"),
         ("own-model", "Saved big_spender: RandomForestClassifier"),
         ("cluster", "Saved big_spender: MLlib"),
