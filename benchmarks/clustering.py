@@ -21,7 +21,8 @@ def compare(count: int, baseline: bool) -> Comparison:
     curves = sales / sales.max(axis=1, keepdims=True)
     ours: dict[str, float] = {}
     with timed(ours, "clusters"):
-        kshape.assign(curves, centroids := kshape.fit(curves, CLUSTERS, SEED))
+        centroids = kshape.fit(curves, CLUSTERS, SEED)
+        kshape.assign(curves, centroids)
     ours["objective, thousandths"] = 1000 * kshape.objective(curves, centroids)
     with timed(ours, "all labels"):
         labels.label(curves, sales.sum(axis=1), labels.fit_shapes(curves, CLUSTERS, SEED), labels.Rule())

@@ -43,7 +43,8 @@ class Log:
 
     @classmethod
     def of(cls, folder: Path, key: str) -> "Log":
-        rows = duckdb.read_parquet(files := f"{folder}/*.parquet")
+        files = f"{folder}/*.parquet"
+        rows = duckdb.read_parquet(files)
         measures = {"sales": f"cast(amount * {MILLION} as bigint)"} if "amount" in rows.columns else {}
         measures["orders"] = "cast(active as int)"
         if "quantity" in rows.columns:

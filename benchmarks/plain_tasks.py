@@ -68,7 +68,8 @@ def events(
     labels = rows["label"].to_numpy(float)
     if np.ptp(labels) == 0:
         return np.full(len(test), labels[0])
-    objective = "binary" if target == "any" else "tweedie" if columns.amount else "poisson"
+    regression = "tweedie" if columns.amount else "poisson"
+    objective = "binary" if target == "any" else regression
     parameters = FOR_EVENTS | {"objective": objective, "tweedie_variance_power": 1.3}
     dataset = lightgbm.Dataset(train, labels, params=parameters)
     trees = trees_by_time(parameters, dataset, rows["as_of"], horizon_days)

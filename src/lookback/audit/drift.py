@@ -31,7 +31,8 @@ def check(
     workspace: Workspace, store: FeatureStore, views: Sequence[FeatureView], models: Sequence[SavedModel]
 ) -> Iterator[Finding]:
     for view in views:
-        if "event_time" in (table := queries.Table.of(view)).source.tags:
+        table = queries.Table.of(view)
+        if "event_time" in table.source.tags:
             yield from _input(view.name, View(workspace, view.name, table).events_per_day())
     for model in models:
         try:

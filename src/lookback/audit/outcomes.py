@@ -124,7 +124,8 @@ def _task(workspace: Workspace, card: Card) -> Task:
     """The model's task as the workspace now declares it. A study's task takes its horizon from the card."""
     if card.question.get("labels") == card.name:
         return Task.open(card.name, workspace)
-    source, outcome, horizon = card.view.removesuffix(ENDING), card.parameters["outcome"], card.parameters["horizon"]
+    source = card.view.removesuffix(ENDING)
+    outcome, horizon = card.parameters["outcome"], card.parameters["horizon"]
     if outcome == "cancellation":
         return churn.task(workspace, source, horizon)
     return propensity.task(workspace, source, horizon=horizon, outcome=propensity.Outcome(outcome), also=[])

@@ -118,7 +118,8 @@ def spark_conf(workspace: Workspace, thrift_port: int, connect_port: int) -> dic
     own |= {name: os.environ[variable] for variable, name in VARIABLES.items() if os.environ.get(variable)}
     own |= _lists(workspace, own)
     loopback = {"spark.driver.host": "127.0.0.1", "spark.driver.bindAddress": "127.0.0.1"}
-    if (master := own.get("spark.master", "local")).startswith("local"):
+    master = own.get("spark.master", "local")
+    if master.startswith("local"):
         return defaults | SESSION | own | access | loopback | {"spark.authenticate": "true"}
     cluster = {
         "spark.authenticate": str("spark.authenticate.secret" in own).lower(),

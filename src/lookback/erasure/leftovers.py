@@ -77,7 +77,8 @@ def _tables(workspace: Workspace) -> Iterator[tuple[str, Path]]:
 def erase_online(workspace: Workspace, forgotten: Forgotten) -> None:
     store = open_store(workspace)
     views = [view for view in store.list_feature_views() if forgotten.digests.keys() & map(bare, view.join_keys)]
-    if not isinstance(online := store.provider.online_store, LookbackOnlineStore):
+    online = store.provider.online_store
+    if not isinstance(online, LookbackOnlineStore):
         raise LookbackError("They are gone from all but the online store, which is not Lookback's. Erase them there.")
     online.erase(store.config, views, forgotten.has)
 

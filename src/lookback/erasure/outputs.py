@@ -22,7 +22,8 @@ EXAMPLES = "counterfactuals.csv"
 
 def erase_from_outputs(workspace: Workspace, model: str) -> None:
     """Erase the forgotten entities from a model's past scores, its samples and its report."""
-    if not (forgotten := Forgotten.read(workspace)).digests:
+    forgotten = Forgotten.read(workspace)
+    if not forgotten.digests:
         return
     with duck.connect(workspace) as connection:
         for path in (*(workspace.scores / model).glob("*.parquet"), *(workspace.samples / model).glob("*/*.parquet")):

@@ -28,7 +28,8 @@ class Exposure:
         """Choose the column whose guesses have the least Tweedie deviance. None if no column is ever above 0."""
         step = 1 + len(matrix) // ROWS_TO_CHOOSE_BY
         sizes, amounts = _sizes(matrix[::step].take(columns, axis=1)), target[::step]
-        if not (usable := sizes.mean(axis=0) > 0).any() or not amounts.any():
+        usable = sizes.mean(axis=0) > 0
+        if not usable.any() or not amounts.any():
             return None
         guesses = sizes[:, usable] / sizes[:, usable].mean(axis=0) + FLOOR
         guesses *= amounts.mean() / (1 + FLOOR)

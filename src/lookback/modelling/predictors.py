@@ -110,7 +110,8 @@ class Average:
         """With the coefficients of each column of the matrix multiplied by its factor. Trees stay as they are."""
 
         def of_member(member: Predictor) -> Predictor:
-            if not isinstance(line := member.margin, Linear):
+            line = member.margin
+            if not isinstance(line, Linear):
                 return member
             coefficients = line.coefficients * factors[member.preprocessing.sources]
             return replace(member, margin=replace(line, coefficients=coefficients))

@@ -29,7 +29,8 @@ def common_stamp(own: datetime, others: Iterable[tuple[FeatureView, datetime]]) 
     """
     stamp = own
     for view, last in others:
-        if (table := queries.Table.of(view)).is_daily:
+        table = queries.Table.of(view)
+        if table.is_daily:
             zone, grain = ZoneInfo(table.source.tags["timezone"]), Grain(table.source.tags["grain"])
             if last.astimezone(zone).date() >= grain.first_day(own.astimezone(zone).date()):
                 stamp = min(stamp, last)
@@ -42,7 +43,8 @@ def require_reach(
     """Stop if one of these views would answer for an instant with the values of an older period."""
     for name in names:
         view = store.get_feature_view(name)
-        if not (table := queries.Table.of(view)).on_grid:
+        table = queries.Table.of(view)
+        if not table.on_grid:
             continue
         with fastest_reader(workspace, [table.source]) as reader:
             stamps = queries.stamps(reader, table)

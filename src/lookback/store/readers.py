@@ -66,10 +66,12 @@ class Pinned:
         self._files: dict[tuple[str, str], Totals | Path | None] = {}
 
     def totals(self, source: SparkSource) -> Totals | None:
-        return found if isinstance(found := self._pinned(source), Totals) else None
+        found = self._pinned(source)
+        return found if isinstance(found, Totals) else None
 
     def place(self, source: SparkSource) -> Path | None:
-        return found if isinstance(found := self._pinned(source), Path) else None
+        found = self._pinned(source)
+        return found if isinstance(found, Path) else None
 
     def partitions(self, source: SparkSource) -> list[str]:
         """The values of the source's date partition, in order, where folder names tell them and they sort as dates."""
@@ -181,7 +183,8 @@ class SparkReader(Pinned):
 
     def _check_table(self, source: SparkSource) -> None:
         """Refuse a table that does not exist, or that has a log although the catalog calls it plain Parquet."""
-        if not self.spark.catalog.tableExists(table := source.get_table_query_string()):
+        table = source.get_table_query_string()
+        if not self.spark.catalog.tableExists(table):
             raise LookbackError(f"There is no table {source.table}. Run `lookback build`, or mend the source's name.")
         description = self.spark.sql(f"describe table extended {table}").collect()
         details = {name: value for name, value, _ in description}

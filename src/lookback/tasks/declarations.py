@@ -69,7 +69,8 @@ class Declared:
         """The staging model's name for a column, which may be given as the file's header had it."""
         if self.columns is None or name.lower() in self.columns:
             return name
-        if len(matches := names.matching(name, self.columns)) == 1:
+        matches = names.matching(name, self.columns)
+        if len(matches) == 1:
             return matches[0]
         close = difflib.get_close_matches(name.lower(), self.columns, n=1)
         hint = f" Did you mean {close[0]}?" if close else ""

@@ -120,7 +120,8 @@ def judge(
     else:
         scores = _held_out_scores(workspace, live, rows)
         is_fair = ~np.isnan(scores)
-        if _are_enough(fair := rows.where(is_fair)):
+        fair = rows.where(is_fair)
+        if _are_enough(fair):
             both = Evaluation(fair, {MODEL: evaluation.predictions[is_fair], IN_USE: scores[is_fair]}, evaluation.seed)
             comparisons += _compared(both, {IN_USE: f"version {live.card.version}"}, BEHIND_A_VERSION)
         else:

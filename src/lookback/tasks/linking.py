@@ -65,7 +65,8 @@ def _declared(workspace: Workspace, name: str) -> Declared | None:
 def _holder(sources: list[Declared], key: str, related: str) -> tuple[Declared, str]:
     """The first of these sources that has the column, and its name there."""
     for source in sources:
-        if len(matches := names.matching(key, source.columns or ())) == 1:
+        matches = names.matching(key, source.columns or ())
+        if len(matches) == 1:
             return source, matches[0]
     own = sources[0]
     if own.columns is None:

@@ -37,7 +37,8 @@ class Question:
             )
         given = {name: declared.get(name) or () for name in ("also", "without", "confirmed")}
         lists = {name: (value,) if isinstance(value, str) else tuple(value) for name, value in given.items()}
-        if not isinstance(related := declared.get("related") or {}, Mapping):
+        related = declared.get("related") or {}
+        if not isinstance(related, Mapping):
             raise LookbackError(f"In the meta.task of {task}, `related` gives each source the feature with its key.")
         return cls(**{**declared, **lists, "related": related})
 

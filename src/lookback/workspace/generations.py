@@ -44,7 +44,8 @@ def reserve(link: Path) -> Path:
     while True:
         last = max((int(folder.name) for folder in _generations(link)), default=0)
         with suppress(FileExistsError):  # another writer was first
-            (folder := home(link) / f"{last + 1:06}").mkdir()
+            folder = home(link) / f"{last + 1:06}"
+            folder.mkdir()
             return folder
 
 

@@ -96,7 +96,8 @@ def _open(login: Login) -> Any:
         return library("adbc_driver_postgresql.dbapi", "database").connect(url)
     if login.scheme == "sqlite":
         return library("adbc_driver_sqlite.dbapi", "database").connect(f"{Path(login.location[1:]).as_uri()}?mode=ro")
-    if find_spec(package := f"adbc_driver_{login.scheme}"):
+    package = f"adbc_driver_{login.scheme}"
+    if find_spec(package):
         return library(f"{package}.dbapi", "database").connect(login.private_url())
     manager = library("adbc_driver_manager.dbapi", "database")
     try:

@@ -108,7 +108,8 @@ class Database(Feed):
         has_key = bool(record["row_key"]) or sources.is_static(record)
         if not self._named_cursor:
             for column in [*(cursors.time_of_change(headers) if has_key else ()), *times]:
-                if isinstance(reached := cursors.reach(connection, fetched, column), str):
+                reached = cursors.reach(connection, fetched, column)
+                if isinstance(reached, str):
                     return Cursor(column, reached, cursors.parsed_look_back(self._look_back, in_days=True))
             return None
 

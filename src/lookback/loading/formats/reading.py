@@ -173,6 +173,7 @@ def _aligned(earlier: Collection[str], own: Collection[str]) -> dict[str, str]:
     """Each of a file's headers as the earlier files spelt it, if they had it."""
     aligned = {header: header for header in own}
     for header in earlier:
-        if len(matches := names.matching(header, own)) == 1 and matches[0] not in earlier:
+        matches = names.matching(header, own)
+        if len(matches) == 1 and matches[0] not in earlier:
             aligned[matches[0]] = header
     return aligned

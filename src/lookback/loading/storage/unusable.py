@@ -25,7 +25,8 @@ def carry_over(connection: DuckDBPyConnection, earlier: Path, folder: Path) -> N
     """Give a table's next generation those of the earlier loads."""
     for path in earlier.glob("_unusable*.parquet"):
         generations.share(path, _free_path(folder) if (folder / path.name).exists() else folder / path.name)
-    if len(paths := sorted(folder.glob("_unusable_*.parquet"))) > MOST_EARLIER_FILES:
+    paths = sorted(folder.glob("_unusable_*.parquet"))
+    if len(paths) > MOST_EARLIER_FILES:
         rows = " union all by name ".join(f"select columns(*)::varchar from {duckdb_files([path])}" for path in paths)
         connection.execute(f"copy ({rows}) to {DUCKDB.text(str(_free_path(folder)))} (format parquet)")
         for path in paths:

@@ -81,7 +81,8 @@ def _abbreviations(year: int) -> dict[str, dict[str, timedelta]]:
     for zone in _zones():
         for month in (1, 7):
             moment = datetime(year, month, 15, tzinfo=zone)
-            if (abbreviation := moment.tzname() or "").isalpha():
+            abbreviation = moment.tzname() or ""
+            if abbreviation.isalpha():
                 found[abbreviation.upper()][zone.key] = moment.utcoffset() or timedelta(0)
     return dict(found)
 

@@ -52,7 +52,8 @@ def findings(metrics: Mapping[str, Any], tables: Mapping[str, pd.DataFrame]) -> 
                 f"{test['mean_drop_high']:+.3f}) is {verdict} by Wilcoxon's test (p = {test['wilcoxon_pvalue']:.3f})."
             )
         own = tables["dataset_transfer_drop"].groupby("model").get_group(model)
-        if len(reversed_on := own.loc[own["unseen_roc_auc"] < 0.5, "target_dataset"]):
+        reversed_on = own.loc[own["unseen_roc_auc"] < 0.5, "target_dataset"]
+        if len(reversed_on):
             sentence += f" Held out, it does worse than a coin on: {', '.join(titles[reversed_on])}."
         yield sentence
 
