@@ -19,6 +19,7 @@ from lookback.simulate import retail
 from lookback.store.repo import open_store
 from lookback.workspace import generations, scaffold
 
+RUNS_SLOW_TESTS = bool(os.environ.get("LOOKBACK_TEST_SLOW"))
 # The tests' engines live for minutes, which is too short to repay Java's optimizing compiler and its class checks.
 QUICK_JVM = [
     "-XX:TieredStopAtLevel=1",
@@ -54,7 +55,7 @@ def pytest_collection_modifyitems(config, items):
 
     def cost(name):
         on_the_engine = any({"shop", "spark"} & set(item.fixturenames) for item in groups[name])
-        has_slow_tests = any(item.get_closest_marker("slow") for item in groups[name])
+        has_slow_tests = RUNS_SLOW_TESTS and any(item.get_closest_marker("slow") for item in groups[name])
         return name in ("trained", "tasks"), has_slow_tests, on_the_engine
 
     items.clear()
@@ -65,7 +66,7 @@ def pytest_collection_modifyitems(config, items):
 
 
 def pytest_runtest_setup(item):
-    if item.get_closest_marker("slow") and not os.environ.get("LOOKBACK_TEST_SLOW"):
+    if item.get_closest_marker("slow") and not RUNS_SLOW_TESTS:
         pytest.skip("LOOKBACK_TEST_SLOW is not set")
 
 
@@ -140,7 +141,9 @@ def store(workspace, shop):
 
 @pytest.fixture(scope="session")
 def trained(cli, shop):
-    cli("train", "propensity", "--on", shop).ok()
+    """The study's own learners are MLlib's, which take most of a minute, so only the full run has them."""
+    learners = [] if RUNS_SLOW_TESTS else ["--learner", "linear"]
+    cli("train", "propensity", "--on", shop, *learners).ok()
     return f"propensity_{shop}"
 
 

@@ -34,6 +34,7 @@ def findings(workspace, check):
     return json.loads((workspace.reports / "audit" / "metrics.json").read_text())[check]
 
 
+@pytest.mark.slow
 def test_planted_leaks_are_named_and_the_real_tables_stay(workspace, spark, cli, shop, scratch_models):
     with scratch_models(**PLANTED):
         cli("build").ok()

@@ -4,6 +4,7 @@ from lookback.errors import LookbackError
 from lookback.warehouse import dbt
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("declared", "message"),
     [

@@ -65,6 +65,7 @@ def test_payments_add_up_to_sales(retail):
     assert (retail[payments].sum(axis=1) == retail.sales_52w).all()
 
 
+@pytest.mark.slow
 def test_plain_dbt_needs_no_flags(workspace, cli, shop_files, forget):
     """On simulated files, so it runs without the public data."""
     cli("load", shop_files).ok()

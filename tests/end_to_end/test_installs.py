@@ -11,6 +11,7 @@ from lookback.store.repo import open_store
 from lookback.workspace import scaffold
 
 
+@pytest.mark.slow
 def test_a_dbt_project_installs_the_macros_and_feast_reads_its_artifacts(workspace, shop, tmp_path, monkeypatch):
     package, project = scaffold.init(tmp_path / "package").dbt_project, tmp_path / "analytics"
     [table] = processes.blocks("reference/workspace.md", "jinja")

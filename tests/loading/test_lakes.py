@@ -110,6 +110,7 @@ def test_a_delta_table_is_followed(desk, s3, tmp_path, on_s3):
         assert "is a Delta table" in add(desk, part).refusal()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("way", ["folder", "s3", "catalog"])
 def test_an_iceberg_table_is_followed(desk, s3, tmp_path, monkeypatch, way):
     warehouse = "s3://lake/iceberg" if way == "s3" else f"file://{tmp_path}"

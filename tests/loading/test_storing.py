@@ -120,6 +120,7 @@ def next_export(rng, model, keyed):
     return fresh
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("seed", "keyed"), list(itertools.product(range(3), [True, False])))
 def test_any_loads_give_the_rows_of_a_plain_model_and_tell_the_first_change(table, seed, keyed):
     rng, model = random.Random(seed), by_id(orders(0, 100))
@@ -233,7 +234,7 @@ import os, signal, sys
 from pathlib import Path
 from lookback import engine
 from lookback.loading import append
-from lookback.loading.columns import Spelling
+from lookback.loading.values.columns import Spelling
 from lookback.workspace import Workspace
 
 root, file, steps = Path(sys.argv[1]), Path(sys.argv[2]), [int(sys.argv[3])]
@@ -250,6 +251,7 @@ append.append(Workspace(root), "shop", [file], Spelling())
 """
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("format_1", [False, True])
 def test_a_load_that_is_killed_at_any_step_leaves_the_old_table_or_the_new(table, format_1):
     export = [*orders(100, 5), orders(3, 1)[0] | {"note": "corrected"}]

@@ -193,6 +193,7 @@ def test_lookups_answer_while_feast_materializes(make_store, monkeypatch):
     assert (answers, get(store, "a", "weekly:sales")["sales"]) == ([[0]], [10])
 
 
+@pytest.mark.slow
 def test_feasts_own_commands(workspace, shop):
     for command in ("apply", "materialize 2019-01-01 2019-06-01 --views shop_features"):
         feast = [Path(sys.executable).with_name("feast"), *command.split()]

@@ -53,6 +53,7 @@ def predictions(report):
     return pd.read_csv(report / "tables" / "test_predictions.csv", dtype=IDS, parse_dates=["as_of"])
 
 
+@pytest.mark.slow
 def test_features_equal_those_of_the_log_and_hold_no_names(workspace, spark, report, log):
     stamp = pd.Timestamp("2018-11-11", tz="UTC")
     found = spark.table("sparkify_features").where("event_timestamp = '2018-11-11'").toPandas()
@@ -90,10 +91,12 @@ def assert_true_outcomes(predictions, log, weeks):
         assert (rows["cancelled"] == rows["userId"].isin(left.index[left < end])).all()
 
 
+@pytest.mark.slow
 def test_the_test_rows_are_the_subscribers_with_their_true_outcomes(predictions, log):
     assert_true_outcomes(predictions, log, weeks=2)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("weeks", [1, 3])
 def test_another_horizon_and_learner_need_no_engine(cli, report, log, monkeypatch, weeks):
     monkeypatch.delattr(engine, "session")
@@ -106,6 +109,7 @@ def test_another_horizon_and_learner_need_no_engine(cli, report, log, monkeypatc
     )
 
 
+@pytest.mark.slow
 def test_flipping_the_test_labels_changes_no_tested_model_and_no_choice(cli, report, predictions, monkeypatch):
     first = json.loads((report / "metrics.json").read_text())
     flip_after(monkeypatch, first["data"]["final_fit"]["dates"][-1])
@@ -116,6 +120,7 @@ def test_flipping_the_test_labels_changes_no_tested_model_and_no_choice(cli, rep
     pd.testing.assert_frame_equal(flipped.tables["pruned"], pd.read_csv(report / "tables" / "pruned.csv"))
 
 
+@pytest.mark.slow
 def test_the_model_finds_the_planted_causes(report, predictions):
     metrics = json.loads((report / "metrics.json").read_text())
     assert metrics["test"]["roc_auc_interval"][0] > 0.55
@@ -127,6 +132,7 @@ def test_the_model_finds_the_planted_causes(report, predictions):
         assert list(metrics["test"]["classes"][ours].values()) == pytest.approx(list(oracle[theirs].values()))
 
 
+@pytest.mark.slow
 def test_scores_come_with_three_reasons_and_leave_out_who_has_gone(workspace, cli, report, log, tmp_path):
     cli("score", "churn", "--out", tmp_path / "scores.parquet").ok()
     listed = pd.read_parquet(tmp_path / "scores.parquet")
@@ -151,13 +157,14 @@ def test_an_own_log_in_which_cancelling_is_random_gives_chance(workspace, cli, f
     try:
         cli("add", *columns, "--cancelled", CANCELLED.lower()).ok()
         cli("build").ok()
-        cli("train", "churn", "--on", "plays").ok()
+        cli("train", "churn", "--on", "plays", "--learner", "lightgbm").ok()
     finally:
         forget("plays", "churn_plays")
     low, high = json.loads((workspace.reports / "churn_plays" / "metrics.json").read_text())["test"]["roc_auc_interval"]
     assert 0.3 < low < 0.5 < high < 0.7
 
 
+@pytest.mark.slow
 def test_a_broken_line_is_shown_with_its_file_and_line(cli, files, tmp_path, tmp_path_factory):
     own = scaffold.init(tmp_path_factory.mktemp("own"))
     lines = (files / "2018-10-01-events.json").read_text().splitlines()
@@ -183,6 +190,7 @@ def test_a_customer_is_in_one_fold_and_every_fold_has_churners():
     assert set(folds[rows.labels == 1]) == {0, 1, 2, 3}
 
 
+@pytest.mark.slow
 def test_a_forest_cut_to_a_depth_is_the_forest_that_mllib_grows_to_it(spark, tmp_path):
     rows = made_up.rows(made_up.frame())
     shared = {"numTrees": 5, "featureSubsetStrategy": "all", "pruneTree": False}  # subsets are drawn in another order

@@ -58,12 +58,14 @@ def features(spark):
     return spark.table("fashion_product_features").toArrow().to_pandas().set_index("article_id").sort_index()
 
 
+@pytest.mark.slow
 def test_the_labels_recover_the_planted_fads(report, files):
     both = table(report, "labels").merge(pd.read_csv(files / "truth.csv", dtype=IDS), on="article_id")
     assert precision_score(both["kind"] == "fad", both["fad"]) > 0.75
     assert recall_score(both["kind"] == "fad", both["fad"]) > 0.8
 
 
+@pytest.mark.slow
 def test_average_precision_is_twice_the_prior_on_launches_after_all_labels_were_known(report):
     metrics, predictions = json.loads((report / "metrics.json").read_text()), table(report, "test_predictions")
     assert metrics["test"]["pr_auc"] == pytest.approx(
@@ -76,6 +78,7 @@ def test_average_precision_is_twice_the_prior_on_launches_after_all_labels_were_
     assert set(table(report, "counterfactuals")["case"]) >= {"caught"}
 
 
+@pytest.mark.slow
 def test_the_saved_model_is_the_best_on_validation(workspace, report):
     candidates = table(report, "candidates").set_index("model")
     assert {"LightGBM", "logistic regression", "stack of trees", "LSTM"} <= set(candidates.index)
@@ -85,12 +88,14 @@ def test_the_saved_model_is_the_best_on_validation(workspace, report):
     assert list(learners) == (["stack of trees", "LSTM"] if best == "ensemble" else [best])
 
 
+@pytest.mark.slow
 def test_every_training_label_is_known_when_validation_begins(report):
     parts = dict(list(table(report, "labels").groupby("part")))
     known = pd.to_datetime(parts["training"]["launch_week"], utc=True).max() + pd.Timedelta(weeks=26)
     assert known == pd.to_datetime(parts["validation"]["event_timestamp"]).min()
 
 
+@pytest.mark.slow
 def test_features_equal_those_of_the_raw_file(report, spark, sales):
     found = features(spark)
     early = sales[(sales["age"] < 5) & sales["article_id"].isin(found.index)]
@@ -112,6 +117,7 @@ def test_features_equal_those_of_the_raw_file(report, spark, sales):
         np.testing.assert_allclose(found[name].astype(float), values, atol=1e-9, err_msg=name)
 
 
+@pytest.mark.slow
 def test_the_list_has_the_products_at_their_decision_week(workspace, cli, report, spark, tmp_path):
     cli("score", "fad", "--out", tmp_path / "now.csv").ok()
     listed = pd.read_csv(tmp_path / "now.csv", dtype=IDS)
@@ -123,6 +129,7 @@ def test_the_list_has_the_products_at_their_decision_week(workspace, cli, report
     assert [reason[0] for reason in served["reasons"]] == list(listed["reason_1"])
 
 
+@pytest.mark.slow
 def test_flipping_the_test_labels_changes_no_model_and_no_choice(cli, report, monkeypatch):
     """The test products' curves, from which labels are made, are turned round as well."""
     first, known, seen = table(report, "test_predictions"), table(report, "labels"), {}
@@ -168,6 +175,7 @@ def files_are_loaded_again(cli, files, report):
     cli("build").ok()
 
 
+@pytest.mark.slow
 @pytest.mark.usefixtures("files_are_loaded_again")
 def test_sales_after_the_decision_week_change_no_feature_and_no_score(workspace, cli, spark, sales, tmp_path):
     before = features(spark)
@@ -181,6 +189,7 @@ def test_sales_after_the_decision_week_change_no_feature_and_no_score(workspace,
     assert Scorer.open("fad", workspace).score(products) == scores
 
 
+@pytest.mark.slow
 def test_weekly_totals_of_a_seasonal_shop_with_a_rule_of_ones_own(
     workspace, cli, spark, report, sales, forget, tmp_path
 ):
@@ -255,6 +264,7 @@ def test_the_saved_trees_are_the_libraries_own():
         np.testing.assert_allclose(stack(matrix), expit(log_odds), atol=1e-5)
 
 
+@pytest.mark.slow
 def test_the_saved_lstm_is_kerass(monkeypatch):
     monkeypatch.setattr(network, "MOST_EPOCHS", 2)
     curves = np.random.default_rng(0).random((80, 5))

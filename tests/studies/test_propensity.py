@@ -65,6 +65,7 @@ def assert_true_outcomes(predictions, sales, days):
         np.testing.assert_allclose(rows["spent"], spent, atol=1e-9)
 
 
+@pytest.mark.slow
 def test_the_test_rows_are_the_eligible_customers_with_their_true_outcomes(predictions, sales):
     assert predictions["as_of"].nunique() == 3
     assert_true_outcomes(predictions, sales, days=28)
@@ -99,6 +100,7 @@ def test_flipping_the_test_labels_changes_no_tested_model_and_no_choice(cli, qui
     assert (flipped.amount(test.matrix) != quick.amount(test.matrix)).all()
 
 
+@pytest.mark.slow
 def test_the_documented_outputs_are_there(folder, metrics):
     tables = {"auc_by_date", "calibration", "candidates", "deciles", "feature_summary", "importances"}
     figures = {"timeline", "roc", "precision_recall", "gains", "calibration", "importances"}
@@ -111,6 +113,7 @@ def test_the_documented_outputs_are_there(folder, metrics):
     assert candidates.query("chosen")["model"].item() == metrics["model"]
 
 
+@pytest.mark.slow
 def test_the_reported_auc_is_that_of_the_predictions(metrics, predictions):
     assert set(metrics["baselines"]) == {"reference_forest", "most_recent_first", "most_frequent_first"}
     for column, reported in {"probability": metrics["test"], **metrics["baselines"]}.items():
@@ -122,12 +125,14 @@ def test_the_reported_auc_is_that_of_the_predictions(metrics, predictions):
         assert reported["roc_auc"] == pytest.approx(np.mean(list(by_date.values())))
 
 
+@pytest.mark.slow
 def test_the_model_finds_the_simulated_signal(metrics):
     assert metrics["test"]["roc_auc_interval"][0] > 0.65
     assert metrics["test"]["ece"] < 0.1
     assert metrics["sales"]["model"]["rmse"] < metrics["sales"]["overall_average"]["rmse"]
 
 
+@pytest.mark.slow
 def test_the_tested_model_ends_before_the_test_and_the_saved_one_after(workspace, trained, quick, predictions):
     model = SavedModel.load(workspace, trained)
     data, saved = model.card.data_range, model.predict(quick.run.dataset.test_rows.matrix)["probability"]
@@ -136,6 +141,7 @@ def test_the_tested_model_ends_before_the_test_and_the_saved_one_after(workspace
     assert 0.9 < np.corrcoef(saved, predictions["probability"])[0, 1] < 0.99999
 
 
+@pytest.mark.slow
 def test_the_page_is_self_contained(folder, metrics):
     page = (folder / "report.html").read_text()
     links = re.findall(r'(?:src|href)="(.{22})', page)
@@ -176,6 +182,7 @@ def test_the_page_owns_up_to_a_useless_model_a_sample_and_a_hole(quick, forget):
     assert "How much will they spend" not in page
 
 
+@pytest.mark.slow
 def test_a_failed_write_leaves_the_earlier_report_and_model(quick, trained, workspace, monkeypatch):
     def full_disk(model, folder):
         raise OSError("No space left on device")
@@ -195,6 +202,7 @@ def test_one_class_is_explained(quick, label, message):
         replace(dataset, rows=replace(dataset.rows, labels=labels)).require_outcomes()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("options", "message"),
     [(["--on", "shop", "--horizon", 40], "too little history"), (["--on", "shoe"], "no features of shoe")],

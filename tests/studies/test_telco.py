@@ -34,6 +34,7 @@ def tables(cli, source, tmp_path_factory):
     return out
 
 
+@pytest.mark.slow
 def test_the_round_trip_returns_every_replica_to_the_cent(spark, source, tables):
     found = spark.table("telco_round_trip").toPandas()
     for name in ("MonthlyCharges", "TotalCharges"):
@@ -43,6 +44,7 @@ def test_the_round_trip_returns_every_replica_to_the_cent(spark, source, tables)
     pd.testing.assert_frame_equal(*(frame.sort_values("customerID", ignore_index=True) for frame in (found, expected)))
 
 
+@pytest.mark.slow
 def test_the_files_hold_the_events_by_month_and_are_not_overwritten(cli, source, tables):
     months = sorted((tables / "x_billing_events.csv").glob("month=*"))
     events = pd.concat(
@@ -60,7 +62,7 @@ def test_the_files_hold_the_events_by_month_and_are_not_overwritten(cli, source,
 @pytest.mark.slow
 def test_churn_keeps_replicas_apart_and_owns_up_to_its_dates(workspace, cli, tables, monkeypatch):
     monkeypatch.setattr(churn_study, "MOST_ROWS", 15_000)
-    assert "dates are synthetic" in cli("train", "churn", "--on", "telco").ok().output
+    assert "dates are synthetic" in cli("train", "churn", "--on", "telco", "--learner", "linear").ok().output
     report = workspace.reports / "churn_telco"
     assert "dates are synthetic" in (report / "report.html").read_text()
     assert json.loads((report / "metrics.json").read_text())["data"]["suspect_features"] == {}

@@ -54,6 +54,7 @@ def report(workspace, cli, sample):
     return workspace.reports / "transfer"
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", DATASETS)
 def test_every_dataset_conforms(sample, harmonized, files, name):
     card, own = sample.catalogue.datasets[name], harmonized[harmonized["dataset_id"] == name]
@@ -75,6 +76,7 @@ def test_every_dataset_conforms(sample, harmonized, files, name):
     assert shares == pytest.approx([0.6, 0.2, 0.2], abs=0.08)
 
 
+@pytest.mark.slow
 def test_kkbox_has_the_payments_of_both_files_up_to_its_cutoff(harmonized, files):
     truth = pd.read_csv(files / "truth.csv").query("dataset_id == 'subscription_kkbox'")
     own = harmonized.query("dataset_id == 'subscription_kkbox'").sort_values("customer_id")
@@ -88,6 +90,7 @@ def test_kkbox_has_the_payments_of_both_files_up_to_its_cutoff(harmonized, files
     assert 0.7 < later.mean() < 1  # as in the real files
 
 
+@pytest.mark.slow
 def test_the_outputs(report):
     found = json.loads((report / "metrics.json").read_text())
     assert found["datasets"] == USED
@@ -103,6 +106,7 @@ def test_the_outputs(report):
     assert [sum(name.endswith(kind) for name in names) for kind in (".png", ".pdf", ".svg")] == [11, 11, 11]
 
 
+@pytest.mark.slow
 def test_one_dataset_points_to_ask(cli, sample, monkeypatch):
     def findings(sample, outcomes, *_):
         tables = sample.catalogue.tables() | profiles.tables(sample) | analysis.tables(outcomes)
@@ -113,6 +117,7 @@ def test_one_dataset_points_to_ask(cli, sample, monkeypatch):
     assert "lookback ask" in " ".join(cli("train", "transfer", "--method", "logistic", *without).ok().output.split())
 
 
+@pytest.mark.slow
 def test_a_table_without_labels_gets_a_ranked_list(cli, report, tmp_path):
     people = churn.traits(np.random.default_rng(9), 400)
     names = {
@@ -131,6 +136,7 @@ def test_a_table_without_labels_gets_a_ranked_list(cli, report, tmp_path):
     assert ranked["reason_1"].iloc[[0, -1]].str.extract(r"\((\w+) the score")[0].tolist() == ["raises", "lowers"]
 
 
+@pytest.mark.slow
 def test_held_out_labels_change_no_score_and_finished_fits_are_not_repeated(spark, sample, tmp_path, monkeypatch):
     *sources, target = sample.customers[:3]
 
@@ -145,6 +151,7 @@ def test_held_out_labels_change_no_score_and_finished_fits_are_not_repeated(spar
     assert (scores(replace(target, rows=replace(target.rows, labels=1 - target.rows.labels))) == first).all()
 
 
+@pytest.mark.slow
 def test_flipping_a_datasets_test_labels_changes_no_model_or_choice_that_is_tested_on_it(sample, tmp_path):
     *others, target = (customers for customers in sample.customers if customers.dataset.name in USED)
     linear = replace(LOGISTIC, estimator="sklearn.linear_model:LogisticRegression", parameters={})
@@ -173,6 +180,7 @@ def test_flipping_a_datasets_test_labels_changes_no_model_or_choice_that_is_test
     np.testing.assert_array_equal(after["validation_roc_auc"], before["validation_roc_auc"])
 
 
+@pytest.mark.slow
 def test_a_failed_fit_is_shown_and_never_averaged_away(spark, sample, tmp_path):
     good, other = sample.customers[:2]
     blank = replace(other, rows=replace(other.rows, matrix=other.rows.matrix * np.nan))
@@ -199,6 +207,7 @@ def test_the_figures_are_scikit_learns():
     assert {name: found[name] for name in expected} == pytest.approx(expected)
 
 
+@pytest.mark.slow
 def test_bad_datasets_are_named(cli, sample, files, tmp_path):
     wrong = tmp_path / "credit_card_churn.csv"
     pd.read_csv(files / wrong.name).drop(columns="Credit_Limit").to_csv(wrong, index=False)

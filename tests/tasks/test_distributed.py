@@ -19,6 +19,7 @@ def assert_same_rows(whole, rows):
     np.testing.assert_allclose(np.stack(found["matrix"].map(np.frombuffer)), rows.matrix[order], rtol=1e-9, atol=1e-9)
 
 
+@pytest.mark.slow
 def test_a_table_has_the_same_parts_and_its_fit_is_that_of_one_partition(spark, task, tmp_path):
     asked = task("closes").overruled(without=["exit_survey"], confirmed=[])
     local, spread = asked.dataset(), asked.distributed().dataset()
@@ -53,6 +54,7 @@ def test_only_mllib_learns_on_the_engine(cli, asked):
     assert "only MLlib's learners" in cli("train", "buys", "--distributed", "--learner", "lightgbm").refusal()
 
 
+@pytest.mark.slow
 def test_a_worker_that_lacks_a_package_is_a_plain_message(spark):
     failing = executors.mapped(spark.range(1), lambda _: __import__("lookback_is_not_here"), STORED)
     with pytest.raises(LookbackError, match=r"(?s)No module named.*Each worker needs"), executors.plain_failures():

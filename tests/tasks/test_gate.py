@@ -75,6 +75,7 @@ def test_a_first_version_has_to_match_the_baselines(workspace, cli, fresh, tmp_p
     cli("score", "spends", "--out", tmp_path / "list.csv").ok()
 
 
+@pytest.mark.slow
 def test_an_old_version_is_judged_only_on_rows_from_after_its_outcomes(workspace, fresh):
     buys = fresh("buys")
     model = buys.train("linear").model
@@ -96,6 +97,7 @@ def test_an_old_version_is_judged_only_on_rows_from_after_its_outcomes(workspace
     }
 
 
+@pytest.mark.slow
 def test_mlflow_gets_the_run_and_a_model_that_scores_the_same(workspace, cli, fresh, tmp_path, monkeypatch):
     monkeypatch.setenv("MLFLOW_TRACKING_URI", f"sqlite:///{tmp_path}/mlflow.db")
     monkeypatch.setenv("MLFLOW_DISABLE_TELEMETRY", "true")

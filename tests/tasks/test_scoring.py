@@ -144,6 +144,7 @@ def test_the_audit_judges_a_past_list_of_numbers(workspace, cli, answered):
     assert judged["mae"].item() == pytest.approx(mean_absolute_error(rows["label"], rows["prediction"]))
 
 
+@pytest.mark.slow
 def test_the_audit_and_status_know_every_kind_of_task(workspace, cli, answered, listed):
     for name in ("closes", "earns", "answers"):
         answered(name)
@@ -159,6 +160,7 @@ def test_the_audit_and_status_know_every_kind_of_task(workspace, cli, answered, 
     assert "1900" not in status + output
 
 
+@pytest.mark.slow
 def test_the_audit_finds_labels_that_look_too_far_or_are_unfinished(workspace, cli, asked):
     names = ["far", "early", "returns", "spends", "answers", "closes"]
     cli("audit", "--only", "leakage", "--cuts", 1, *(f"--view={name}" for name in names)).refusal()

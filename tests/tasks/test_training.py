@@ -90,6 +90,7 @@ def test_the_baselines_of_a_total_are_made_of_its_past(answered):
         assert rows["bg_nbd"].sum() == pytest.approx(rows["label"].sum(), rel=0.2)
 
 
+@pytest.mark.slow
 def test_a_backtest_date_is_a_run_that_knows_nothing_later(cli, answered, monkeypatch):
     history = answered("spends").table("backtest")
     assert set(history["scorer"]) == {"model", "own_average", "same_as_last_time", "bg_nbd", "overall_average"}
@@ -164,6 +165,7 @@ def test_a_customer_export_with_totals_up_to_its_day_stops_the_run(cli, asked):
     assert "`--without total_spent --without last_order`" in refusal
 
 
+@pytest.mark.slow
 def test_a_changed_question_is_remarked_on(task, answered):
     assert "has changed" not in answered("fuels").said
     fuels = task("fuels")
@@ -175,6 +177,7 @@ def test_a_changed_question_is_remarked_on(task, answered):
     assert "has changed" not in fuels.train("linear").summary
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", ["fuels", "spends"])
 def test_mllibs_learners_are_there_by_name(cli, asked, monkeypatch, name):
     run = unpublished(cli, monkeypatch, name, "--learner", "mllib-linear", "--learner", "linear").run

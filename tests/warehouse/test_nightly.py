@@ -71,6 +71,7 @@ def sources(shop, forget):
     forget(*GRAINS)
 
 
+@pytest.mark.slow
 def test_loads_and_builds_equal_one_full_build(workspace, spark, cli, sources, tmp_path):
     known, kept_files = {name: {} for name in sources}, []
     for night, batches in enumerate(zip(exports(1), exports(2), strict=True)):

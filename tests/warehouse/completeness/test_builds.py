@@ -25,6 +25,7 @@ F,never paid,2021-01-23,0,viewed
 """
 
 
+@pytest.mark.slow
 def test_a_mistyped_date_changes_no_feature_or_label_and_an_order_counts_once(
     workspace, spark, cli, add_shop, shop, shop_files, forget, tmp_path
 ):
@@ -63,6 +64,7 @@ def tickets(cli, shop, shop_files, forget, tmp_path, monkeypatch):
     forget("tickets", "lapse_shop")
 
 
+@pytest.mark.slow
 def test_a_model_reads_its_views_at_one_instant(workspace, cli, trained, tickets, tmp_path):
     train = ["train", "propensity", "--on", "shop", "--with", "tickets", "--outcome", "lapse"]
     score = ["score", "lapse_shop", "--out", tmp_path / "scores.parquet"]

@@ -53,6 +53,7 @@ def build(workspace, scratch_models, forget):
     forget("lines")
 
 
+@pytest.mark.slow
 def test_new_late_corrected_and_deleted_rows(workspace, cli, build, tmp_path):
     def load(name, events):
         cli("load", export(tmp_path / name, events), "--into", "lines", "--force").ok()
