@@ -95,7 +95,7 @@ macros:
 
   - name: as_of_date
     description: |
-      Gives, as SQL, the date before which the events are complete. Use it in place of `current_date`, so that a build does not
+      Gives, as SQL, the date before which the events are complete. Use it in place of the clock, so that a build does not
       depend on the day on which it runs.
 
       ```sql
