@@ -16,6 +16,7 @@ from dbt_project import oracle, seeded
 from lookback.warehouse import dbt
 from lookback.warehouse.totals import stored
 
+pytestmark = pytest.mark.slow
 ZONE = ZoneInfo("America/New_York")
 TIERS = [
     (f"c{i}", datetime(2020, month, 5, hour, tzinfo=UTC), f"tier {month}")

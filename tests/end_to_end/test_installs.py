@@ -10,8 +10,9 @@ from lookback.store.definitions import from_dbt
 from lookback.store.repo import open_store
 from lookback.workspace import scaffold
 
+pytestmark = pytest.mark.slow
 
-@pytest.mark.slow
+
 def test_a_dbt_project_installs_the_macros_and_feast_reads_its_artifacts(workspace, shop, tmp_path, monkeypatch):
     package, project = scaffold.init(tmp_path / "package").dbt_project, tmp_path / "analytics"
     [table] = processes.blocks("reference/workspace.md", "jinja")
@@ -41,7 +42,6 @@ def test_a_dbt_project_installs_the_macros_and_feast_reads_its_artifacts(workspa
     assert found["spent_4w"].equals(found["sales_4w"])
 
 
-@pytest.mark.slow
 def test_a_lake_path_and_a_table_are_read_in_place(workspace, spark, cli, shop, forget, tmp_path):
     rows = spark.table("raw.shop")
     rows.where("tran_dt < '2020-01-01'").write.parquet(str(tmp_path / "lake"))

@@ -13,6 +13,7 @@ from lookback.audit.findings import Verdict
 from lookback.store.repo import open_store
 from lookback.warehouse import dbt
 
+pytestmark = pytest.mark.slow
 ZONE = "Europe/Berlin"
 PEOPLE = "Who,Born,Member,Spend,Seen\na,1899-12-31,yes,1.5,2020-01-02 03:04:05\nb,2001-02-03,no,,\n"
 
@@ -60,7 +61,6 @@ def built(workspace, cli, forget, tmp_path_factory):
     forget("exams", "people")
 
 
-@pytest.mark.slow
 def test_the_staging_model_has_every_column_typed(built, spark):
     staged = spark.table("stg_exams__events").orderBy("event_time").toArrow().to_pydict()
     expected = {
@@ -79,7 +79,6 @@ def test_the_staging_model_has_every_column_typed(built, spark):
     assert [staged[name][-1] for name in ("amount_2", "gift", "department")] == [None, None, "FUEL"]
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize("measure", ["Tries > 1", "Tries = 1"])
 def test_a_condition_needs_a_name(cli, tmp_path, measure):
     EVENTS.to_csv(tmp_path / "first.csv", index=False)
@@ -87,14 +86,12 @@ def test_a_condition_needs_a_name(cli, tmp_path, measure):
     assert "needs a name" in cli("add", tmp_path / "first.csv", *options).refusal()
 
 
-@pytest.mark.slow
 def test_junk_in_a_later_file_is_named_and_the_build_continues(built):
     said, outcome = built
     assert "'Amount' has 1 values that are no plain number, such as 'junk'" in said
     assert outcome.startswith("FROM 2020-0")
 
 
-@pytest.mark.slow
 def test_measures_and_habits_equal_those_of_pandas(built, workspace):
     found = seeded.by_duckdb(workspace, "exams_features").to_pandas().set_index(["Who", "period_end"])
     events = EVENTS.assign(
@@ -124,7 +121,6 @@ def test_measures_and_habits_equal_those_of_pandas(built, workspace):
             assert row[list(expected)].to_dict() == pytest.approx(expected, abs=1e-4, nan_ok=True), (who, stamp)
 
 
-@pytest.mark.slow
 def test_a_static_view_holds_at_any_time_offline_and_online(built, workspace):
     store = open_store(workspace)
     assert store.get_feature_view("people_features").batch_source.tags["static"] == "true"
@@ -139,14 +135,12 @@ def test_a_static_view_holds_at_any_time_offline_and_online(built, workspace):
     ]
 
 
-@pytest.mark.slow
 def test_the_leak_audit_skips_a_static_view(built, workspace):
     [finding] = leakage.check(workspace, [dbt.manifest(workspace)["nodes"]["model.lookback.people_features"]], 1)
     assert finding.verdict == Verdict.SKIPPED
     assert "is static" in finding.text
 
 
-@pytest.mark.slow
 def test_a_typed_column_stays_typed_after_a_text_file_and_a_wide_file_builds(workspace, cli, spark, forget, tmp_path):
     wide = {f"answer to question {number}": 1.5 for number in range(450)}
     first = pd.DataFrame({"who": ["a"], "at": "2020-01-01", "score": 9, **wide})

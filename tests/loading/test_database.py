@@ -79,6 +79,7 @@ def test_types_and_time_zones(desk, db):
     }
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("options", "sees_old_updates"),
     [

@@ -75,6 +75,7 @@ def shop(tmp_path_factory):
         yield Shop(tmp_path_factory.mktemp("overlap"))
 
 
+@pytest.mark.slow
 @settings(max_examples=12)
 @given(st.sampled_from(["orders", "lines"]), st.integers(50, 200), st.integers(0, 40), st.booleans())
 def test_overlapping_exports_give_each_row_once_or_a_message_in_one_command_as_in_two(shop, kind, cut, shared, ids):

@@ -52,6 +52,7 @@ def test_the_rows_that_are_kept(desk, condition):
         assert desk.staged() == expected(kept(condition))
 
 
+@pytest.mark.slow
 def test_spark_keeps_the_same_rows(desk, spark):
     for condition in CONDITIONS:
         desk.add(FILE, *NAMED, "--where", condition, "--amount-per", "order").ok()

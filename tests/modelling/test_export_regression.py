@@ -10,6 +10,7 @@ from lookback.modelling.mllib import fitted, spark_frame
 from lookback.modelling.preprocessing import nulls_apart, standardized
 from modelling import made_up
 
+pytestmark = pytest.mark.slow
 TABLE, FRESH = made_up.frame(), made_up.frame(entities=50, seed=1)[made_up.FEATURES].to_numpy()
 MATRIX, AMOUNTS = TABLE[made_up.FEATURES].to_numpy(), TABLE["spent"].to_numpy()
 

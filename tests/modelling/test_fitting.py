@@ -16,6 +16,7 @@ FRAME = made_up.frame()
 ROWS = made_up.rows(FRAME)
 
 
+@pytest.mark.slow
 def test_a_fit_depends_on_the_seed_but_not_on_row_order_or_partitions(spark, tmp_path):
     def scores(frame, seed):
         with Fitter(spark, tmp_path, seed) as fitter:
@@ -32,6 +33,7 @@ def test_a_fit_depends_on_the_seed_but_not_on_row_order_or_partitions(spark, tmp
     assert not list(tmp_path.iterdir())
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("holds_later", "left_out"), [(True, ()), (False, ("money",))])
 def test_an_optional_feature_stays_only_if_it_helps_on_validation(spark, tmp_path, holds_later, left_out):
     later = FRAME["event_timestamp"] == FRAME["event_timestamp"].max()
@@ -49,6 +51,7 @@ def test_an_optional_feature_stays_only_if_it_helps_on_validation(spark, tmp_pat
     assert probabilities.mean() == pytest.approx(validation.labels.mean())
 
 
+@pytest.mark.slow
 def test_a_failure_is_explained_and_stops_the_other_fits(spark, tmp_path):
     endless = replace(BOOSTED_TREES, parameters={"maxIter": 100_000})
     with Fitter(spark, tmp_path, seed=0) as fitter:

@@ -15,6 +15,7 @@ from lookback.audit.findings import Verdict
 from lookback.store import lineage, materialize
 from lookback.store.definitions import from_dbt
 
+pytestmark = pytest.mark.slow
 ROW = "'a' as user, timestamp '2020-01-01' as event_timestamp"
 VIEW = "meta={'feature_view': {'entities': ['user']}}"
 MODELS = {

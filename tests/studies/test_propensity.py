@@ -71,6 +71,7 @@ def test_the_test_rows_are_the_eligible_customers_with_their_true_outcomes(predi
     assert_true_outcomes(predictions, sales, days=28)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("weeks", [2, 7])
 def test_another_horizon_has_its_true_outcomes_and_needs_no_engine(cli, shop, sales, monkeypatch, weeks):
     monkeypatch.delattr(engine, "session")
@@ -80,12 +81,14 @@ def test_another_horizon_has_its_true_outcomes_and_needs_no_engine(cli, shop, sa
     assert_true_outcomes(pd.DataFrame(found), sales, days=7 * weeks)
 
 
+@pytest.mark.slow
 def test_a_lapse_is_the_opposite_and_has_no_sales(cli, quick, monkeypatch):
     lapse = unpublished(cli, monkeypatch, *IN_PROCESS, "--outcome", "lapse")
     np.testing.assert_array_equal(lapse.run.dataset.rows.labels, 1 - quick.run.dataset.rows.labels)
     assert (lapse.run.dataset.task.name, lapse.amount, lapse.run.sales) == ("lapse_shop", None, None)
 
 
+@pytest.mark.slow
 def test_flipping_the_test_labels_changes_no_tested_model_and_no_choice(cli, quick, monkeypatch):
     flip_after(monkeypatch, quick.run.metrics["data"]["final_fit"]["dates"][-1])
     flipped = unpublished(cli, monkeypatch, *IN_PROCESS)
@@ -157,6 +160,7 @@ def test_a_date_whose_horizon_is_mostly_a_hole_is_left_out(empty_days, kept):
     assert [f"{date:%m-%d}" for date in observed(month_ends(stamps), Horizon(4, Grain.WEEK), events)] == kept
 
 
+@pytest.mark.slow
 def test_a_large_input_is_sampled_by_whole_customers_but_not_its_test(quick):
     whole = quick.run.dataset
     smaller = retrieval.at_dates(whole.task, whole.split, most_rows=len(whole.before_test) // 3)
@@ -167,6 +171,7 @@ def test_a_large_input_is_sampled_by_whole_customers_but_not_its_test(quick):
     np.testing.assert_array_equal(smaller.test_rows.matrix, whole.test_rows.matrix)
 
 
+@pytest.mark.slow
 def test_the_page_owns_up_to_a_useless_model_a_sample_and_a_hole(quick, forget):
     dataset = quick.run.dataset
     rows = replace(dataset.rows, labels=np.random.default_rng(0).permutation(dataset.rows.labels), amounts=None)
@@ -194,6 +199,7 @@ def test_a_failed_write_leaves_the_earlier_report_and_model(quick, trained, work
     assert contents(workspace.reports, workspace.models) == before
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("label", "message"), [(0, "no customer"), (1, "every customer")])
 def test_one_class_is_explained(quick, label, message):
     dataset = quick.run.dataset

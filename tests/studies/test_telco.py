@@ -12,6 +12,7 @@ from flipping import unpublished
 from lookback.simulate import churn
 from lookback.studies import churn as churn_study
 
+pytestmark = pytest.mark.slow
 FILE = "WA_Fn-UseC_-Telco-Customer-Churn.csv"
 
 
@@ -34,7 +35,6 @@ def tables(cli, source, tmp_path_factory):
     return out
 
 
-@pytest.mark.slow
 def test_the_round_trip_returns_every_replica_to_the_cent(spark, source, tables):
     found = spark.table("telco_round_trip").toPandas()
     for name in ("MonthlyCharges", "TotalCharges"):
@@ -44,7 +44,6 @@ def test_the_round_trip_returns_every_replica_to_the_cent(spark, source, tables)
     pd.testing.assert_frame_equal(*(frame.sort_values("customerID", ignore_index=True) for frame in (found, expected)))
 
 
-@pytest.mark.slow
 def test_the_files_hold_the_events_by_month_and_are_not_overwritten(cli, source, tables):
     months = sorted((tables / "x_billing_events.csv").glob("month=*"))
     events = pd.concat(
@@ -59,7 +58,6 @@ def test_the_files_hold_the_events_by_month_and_are_not_overwritten(cli, source,
     assert "--mode overwrite" in cli("augment", "--out", tables, "--format", "csv", "--prefix", "x_").refusal()
 
 
-@pytest.mark.slow
 def test_churn_keeps_replicas_apart_and_owns_up_to_its_dates(workspace, cli, tables, monkeypatch):
     monkeypatch.setattr(churn_study, "MOST_ROWS", 15_000)
     assert "dates are synthetic" in cli("train", "churn", "--on", "telco", "--learner", "linear").ok().output
@@ -75,7 +73,6 @@ def test_churn_keeps_replicas_apart_and_owns_up_to_its_dates(workspace, cli, tab
     cli("audit", "--view", "telco_features", "--cuts", 1).ok()
 
 
-@pytest.mark.slow
 def test_another_horizon_has_the_terminations_of_the_files(cli, tables, monkeypatch):
     events = pd.concat(map(pd.read_csv, tables.glob("x_billing_events.csv/*/*.csv")))
     left = pd.to_datetime(events.query("kind == 'AccountTermination'").set_index("customerID")["date"], utc=True)

@@ -37,6 +37,7 @@ def in_use(workspace, name):
     return SavedModel.load(workspace, name).card.version
 
 
+@pytest.mark.slow
 def test_a_version_that_is_worse_than_the_one_in_use_stays_a_candidate(workspace, cli, fresh):
     closes = fresh("closes").overruled(without=["exit_survey"], confirmed=[])
     good = closes.train("linear")

@@ -102,6 +102,7 @@ def test_a_caller_of_serve_can_turn_reasons_off(workspace, answered):
     assert bare["low"] <= bare["prediction"] <= bare["high"]
 
 
+@pytest.mark.slow
 @pytest.mark.filterwarnings("ignore:.*Maximum iterations")
 @pytest.mark.parametrize(
     ("name", "estimator"),

@@ -27,6 +27,7 @@ def assert_same_tested_model(first, second):
     assert (second.deployed(matrix) != first.deployed(matrix)).all()  # the model in use does learn from them
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", ["buys", "spends", "answers"])
 def test_flipping_the_test_labels_changes_no_tested_model_and_no_choice(cli, asked, monkeypatch, name):
     monkeypatch.delattr(engine, "session")

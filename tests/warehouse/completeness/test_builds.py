@@ -10,6 +10,7 @@ from lookback.modelling.learners import BOOSTED_TREES, FOREST
 from lookback.scoring.online import Scorer
 from lookback.store.repo import open_store
 
+pytestmark = pytest.mark.slow
 COLUMNS = ["--entity", "customer_id", "--time", "tran_dt"]
 ORDER_LINES = """order,who,at,total,kind
 A,refunded,2021-01-04,100,paid
@@ -25,7 +26,6 @@ F,never paid,2021-01-23,0,viewed
 """
 
 
-@pytest.mark.slow
 def test_a_mistyped_date_changes_no_feature_or_label_and_an_order_counts_once(
     workspace, spark, cli, add_shop, shop, shop_files, forget, tmp_path
 ):
@@ -64,7 +64,6 @@ def tickets(cli, shop, shop_files, forget, tmp_path, monkeypatch):
     forget("tickets", "lapse_shop")
 
 
-@pytest.mark.slow
 def test_a_model_reads_its_views_at_one_instant(workspace, cli, trained, tickets, tmp_path):
     train = ["train", "propensity", "--on", "shop", "--with", "tickets", "--outcome", "lapse"]
     score = ["score", "lapse_shop", "--out", tmp_path / "scores.parquet"]

@@ -13,6 +13,7 @@ from dbt_project import seeded
 from lookback.warehouse import dbt
 from lookback.warehouse.totals import stored
 
+pytestmark = pytest.mark.slow
 EVENTS = dict(enumerate(event for event in seeded.seeded_events(7) if event.who not in ("huge", None)))
 COLUMNS = ["--entity", "who", "--time", "at", "--amount", "amount", "--quantity", "quantity", "--row-key", "line"]
 MODEL = """{{ rolling_features(
@@ -53,7 +54,6 @@ def build(workspace, scratch_models, forget):
     forget("lines")
 
 
-@pytest.mark.slow
 def test_new_late_corrected_and_deleted_rows(workspace, cli, build, tmp_path):
     def load(name, events):
         cli("load", export(tmp_path / name, events), "--into", "lines", "--force").ok()
