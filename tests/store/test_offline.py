@@ -20,7 +20,7 @@ def ours(make_store):
     return make_store()
 
 
-@pytest.fixture(scope="module", params=["files", "spark", "stock"])
+@pytest.fixture(scope="module", params=["files", "spark", pytest.param("stock", marks=pytest.mark.slow)])
 def retrieve(request, ours, make_store):
     """Rows as dicts, in the frame's order."""
     store = make_store(offline="stock") if request.param == "stock" else ours
