@@ -87,6 +87,7 @@ class Result:
 @pytest.fixture(scope="session")
 def workspace(tmp_path_factory):
     made = scaffold.init(tmp_path_factory.mktemp("workspace") / "my shop")  # users' paths have spaces
+    (made.root / "spark.yaml").write_text("spark.driver.memory: 3g")  # up to four engines run at once
     yield made
     engine.stop(made)
 
