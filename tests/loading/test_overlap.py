@@ -176,6 +176,7 @@ def test_a_key_that_equal_lines_share_is_no_key(shop):
         shop.add(LINES, row_key=("order",))
 
 
+@pytest.mark.slow
 def test_ordinary_later_files_just_load(shop):
     shop.add(ORDERS[:100])
     assert "no rows" in shop.load(ORDERS[:0])

@@ -271,6 +271,7 @@ def test_a_load_that_is_killed_at_any_step_leaves_the_old_table_or_the_new(table
     assert table.rows() == old | by_id(export)
 
 
+@pytest.mark.slow
 def test_spark_follows_loads_copies_and_a_load_that_never_told_it(workspace, spark, forget, tmp_path, monkeypatch):
     table = Table(workspace, tmp_path, "followed")
 

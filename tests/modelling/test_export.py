@@ -72,6 +72,7 @@ def inputs_in_sql(preprocessing):
     return inputs + [f.when(known(column), 0.0).otherwise(1.0) for column in preprocessing.flagged]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("learner", [LOGISTIC, BOOSTED_TREES, FOREST, POISSON], ids=lambda entry: entry.name)
 def test_a_saved_model_gives_sparks_output(spark, tmp_path, learner):
     (tmp_path := tmp_path / "sales [2021] 5%").mkdir()

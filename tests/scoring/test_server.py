@@ -104,6 +104,7 @@ def test_metrics_count_requests_and_entities(client):
     assert list(counts() - before) == [1, 2]
 
 
+@pytest.mark.slow
 def test_schemathesis_finds_no_fault(client, tmp_path):
     (tmp_path / "schemathesis.toml").write_text(
         'parameters."path.model" = "propensity_shop"\nchecks.negative_data_rejection.expected-statuses = ["4xx"]'

@@ -43,6 +43,7 @@ def test_a_joined_column_a_month_and_a_population(task):
         assert (labels == labels.index.isin(fuel["member_id"])).all()
 
 
+@pytest.mark.slow
 def test_statistics_that_do_not_add_up_leave_out_those_without_events(task):
     for stamp, labels in by_stamp(task("largest")):
         ahead = club.purchases(stamp, NOW, days(30)).groupby("member_id")

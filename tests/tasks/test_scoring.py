@@ -39,6 +39,7 @@ def assert_served_as_listed(workspace, name, rows):
     assert list(served["reasons"]) == [list(reasons.dropna()) for _, reasons in rows[REASONS].iterrows()]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", ["buys", "spends", "fuels", "sells", "answers", "closes", "earns", "linked"])
 def test_online_scores_and_reasons_are_those_of_the_list(workspace, answered, listed, name):
     answered(name)

@@ -37,6 +37,7 @@ def test_flipping_the_test_labels_changes_no_tested_model_and_no_choice(cli, ask
     assert_same_tested_model(first, unpublished(cli, monkeypatch, name))
 
 
+@pytest.mark.slow
 def test_flipping_a_tables_test_labels_changes_nothing_either(cli, asked, monkeypatch):
     first, read = unpublished(cli, monkeypatch, "closes", "--without", "exit_survey"), Labels.read
 
@@ -56,6 +57,7 @@ def test_no_test_row_is_dropped_by_sampling(task):
     pd.testing.assert_frame_equal(smaller.test, whole.test)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", ["buys", "answers", "returns", "closes"])
 def test_the_figures_of_a_yes_or_no_are_those_of_its_predictions(answered, name):
     rows, test = answered(name).table("test_predictions"), answered(name).metrics["test"]

@@ -7,6 +7,7 @@ import pytest
 
 from lookback.store.repo import open_store
 
+pytestmark = pytest.mark.slow
 ODD = ["it's", "{{ 1 / 0 }}", "{% raw %}", "a\\b ${env:HOME}", "crème", "other", "日本 🙂", "x 4w", "x"]
 HEADERS = ["Select", "When {{ x }}", "it's `paid`", "Order"]
 COLUMNS = ["--entity", HEADERS[0], "--time", HEADERS[1], "--amount", HEADERS[2], "--split-by", HEADERS[3]]
@@ -40,7 +41,6 @@ def test_a_build_with_nothing_to_do_does_nothing(cli, odd):
     assert "Nothing has changed" in cli("build").ok().output
 
 
-@pytest.mark.slow
 def test_bad_input_leaves_earlier_results(workspace, spark, cli, odd, tmp_path):
     model = workspace.dbt_project / "models" / "added" / "odd" / "odd_features.sql"
     before = model.read_text()
@@ -70,7 +70,6 @@ def model(workspace, cli, odd):
     cli("build").ok()
 
 
-@pytest.mark.slow
 def test_a_column_added_in_sql_is_served_and_an_earlier_as_of_goes_online(workspace, cli, model):
     configuration, _, call = model.read_text().partition("\n")
     model.write_text(f"{configuration}\nselect *, sales * 2 as doubled, 'gold' as tier from ({call})")

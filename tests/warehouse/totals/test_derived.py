@@ -43,6 +43,7 @@ def for_duckdb(sql):
     return portable.for_duckdb(formulas, [], TYPES)[0]
 
 
+@pytest.mark.slow
 def test_seeded_expressions_have_the_same_values_in_both_engines(spark):
     rng = random.Random(0)
     columns = {name: [rng.choice(values) for _ in range(200)] for name, values in VALUES.items()}
