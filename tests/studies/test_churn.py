@@ -165,7 +165,9 @@ def test_an_own_log_in_which_cancelling_is_random_gives_chance(workspace, cli, f
 
 
 @pytest.mark.slow
-def test_a_broken_line_is_shown_with_its_file_and_line(cli, files, tmp_path, tmp_path_factory):
+def test_a_broken_line_is_shown_with_its_file_and_line(cli, files, tmp_path, tmp_path_factory, monkeypatch):
+    monkeypatch.setattr(engine, "reach", lambda _: None)
+    monkeypatch.setattr(engine, "announce", lambda _: None)
     own = scaffold.init(tmp_path_factory.mktemp("own"))
     lines = (files / "2018-10-01-events.json").read_text().splitlines()
     (tmp_path / "2018-10-01-events.json").write_text("\n".join([*lines[:4], "", lines[4][:50], *lines[5:]]))
